@@ -1,0 +1,104 @@
+"""Streaming decimation by a whole factor."""
+
+import operator
+
+import numpy as np
+
+from skerry.kernels.arrays import cache_aligned
+from skerry.kernels.paths import active_path
+
+from libc.string cimport memcpy, memmove, memset
+
+from loops cimport FIR_TILE, Loops, Tap, loops_of
+
+MAX_FACTOR = 16
+
+cdef enum:
+    DELAY = 13              # of the filter, in output samples
+    HISTORY = 2 * DELAY
+    CHUNK = 256             # outputs made at a time, so that the phases stay in the nearest cache
+    STRIDE = HISTORY + CHUNK + FIR_TILE + 6   # a whole number of cache lines
+
+
+def lowpass(factor):
+    """A Kaiser-windowed sinc that is flat to 0.8 of the new Nyquist frequency and 81 dB down from 1.2.
+
+    Its cutoff is that frequency exactly, which makes every `factor`-th tap zero.
+    """
+    lag = np.arange(-DELAY * factor, DELAY * factor + 1)
+    taps = np.sinc(lag / factor) * np.kaiser(len(lag), 8.1)
+    taps[(lag % factor == 0) & (lag != 0)] = 0
+    return taps / taps.sum()
+
+
+cdef class Decimator:
+    """Low-pass filters a stream and keeps samples 0, factor, 2 * factor and so on, 13 outputs late."""
+
+    cdef readonly Py_ssize_t factor
+    cdef const Loops* loops
+    cdef const Tap[::1] taps
+    cdef float[::1] phases    # sample i lies in row i % factor; a full column yields an output
+    cdef Py_ssize_t pending   # samples in the unfinished column
+
+    def __init__(self, factor):
+        self.factor = operator.index(factor)
+        if not 2 <= self.factor <= MAX_FACTOR:
+            raise ValueError(f"the decimation factor must be from 2 to {MAX_FACTOR}, not {factor}")
+        weights = lowpass(self.factor)
+        lags = np.flatnonzero(weights)
+        column, phase = np.divmod(self.factor - 1 - lags, self.factor)
+        self.taps = np.rec.fromarrays([phase * STRIDE + HISTORY + column, weights[lags]], formats="i4,f4")
+        self.phases = cache_aligned(np.zeros(self.factor * STRIDE, np.float32))
+        self.loops = loops_of(active_path())
+        self.reset()
+
+    def reset(self):
+        """Forget the stream so far."""
+        memset(&self.phases[0], 0, self.factor * STRIDE * sizeof(float))
+        self.pending = self.factor - 1
+
+    def process(self, samples):
+        """Return the float32 outputs that these mono samples complete."""
+        samples = np.ascontiguousarray(samples, np.float32)
+        if samples.ndim != 1:
+            raise ValueError(f"samples must be one channel, but their shape is {samples.shape}")
+        cdef const float[::1] source = samples
+        cdef Py_ssize_t count = source.shape[0]
+        cdef bint finite
+        decimated = np.empty((self.pending + count) // self.factor, np.float32)
+        if count == 0:
+            return decimated
+        cdef float[::1] out = decimated
+        with nogil:
+            finite = self.loops.all_finite(&source[0], count)
+            if finite:
+                self.run(&source[0], count, &out[0] if out.shape[0] else NULL)
+        if not finite:
+            raise ValueError("the samples hold NaN or infinity")
+        return decimated
+
+    cdef void run(self, const float* samples, Py_ssize_t count, float* out) noexcept nogil:
+        cdef float* phases = &self.phases[0]
+        cdef float outputs[CHUNK + FIR_TILE]
+        cdef Py_ssize_t factor = self.factor, used, columns, phase
+        while self.pending + count >= factor:
+            columns = min((self.pending + count) // factor, <Py_ssize_t>CHUNK)
+            used = columns * factor - self.pending
+            self.hold(samples, factor - self.pending)
+            self.loops.deal(samples + used - (columns - 1) * factor, columns - 1, factor,
+                            phases + HISTORY + 1, STRIDE)
+            self.loops.fir(phases, &self.taps[0], self.taps.shape[0], outputs, columns)
+            memcpy(out, outputs, columns * sizeof(float))
+            for phase in range(factor):
+                memmove(phases + phase * STRIDE, phases + phase * STRIDE + columns, HISTORY * sizeof(float))
+            self.pending = 0
+            samples += used
+            count -= used
+            out += columns
+        self.hold(samples, count)
+
+    cdef inline void hold(self, const float* samples, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.phases[(self.pending + i) * STRIDE + HISTORY] = samples[i]
+        self.pending += count

@@ -1,0 +1,211 @@
+"""Turns pulses into the LSTM's inputs. Times are subtracted as integers before any becomes a float."""
+
+import numpy as np
+
+from skerry.kernels.arrays import PULSE
+
+from libc.math cimport copysign, copysignf, fabs, fabsf
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdlib cimport abs
+from libc.string cimport memcpy, memmove, memset
+
+include "track.pxi"
+
+FEATURES = (
+    "gap", "gap_to_lull", "pri_cycles", "pri_error", "timing_spread", "interval_error", "interval_matches",
+    "off_bearing", "bearing_spread", "bearing_step", "sector_lead",
+    "pa_step", "pa_to_anchor", "pa_to_level", "pa_spread", "carrier_step",
+)
+PAPER_FEATURES = ("rf_mhz", "pa_dbm", "pw_us", "pri_us", "toa_us", "doa_deg", "delta_toa_us")
+
+cdef enum:
+    TRACKS = 1024
+
+MAX_EMITTERS = TRACKS
+
+
+cdef inline float signed_log(float x, float unit) noexcept nogil:
+    return copysignf(rough_log(1 + fabsf(x) * (1 / unit)), x)
+
+
+cdef inline void describe(const Track* track, const Pulse* pulse, Sighting seen, float* out) noexcept nogil:
+    """Write FEATURES. All are differences or ratios, and most are logarithms."""
+    # A staggered PRI has no one period, but its intervals recur. Positive floats sort as their bits do, and
+    # integers let the compiler take the minimum in vectors.
+    cdef int32_t nearest = 0x7F000000, matches = 0, bits, i
+    cdef float error_us
+    for i in range(INTERVALS):
+        error_us = fabsf(seen.since_anchor_us - track.intervals_us[i])
+        memcpy(&bits, &error_us, 4)
+        nearest = min(nearest, bits)
+        matches += error_us < 3
+    memcpy(&error_us, &nearest, 4)
+
+    out[0] = rough_log(seen.gap_us + <float>0.1)
+    out[1] = rough_log(seen.lead + <float>0.001)
+    out[2] = rough_log(seen.since_anchor_us / seen.pri_us + <float>0.01)
+    out[3] = signed_log(seen.pri_error_us, 0.125)
+    out[4] = track.log_timing_spread
+    out[5] = rough_log(error_us + <float>0.05)
+    out[6] = rough_log(1 + matches)
+    out[7] = seen.log_off_bearing
+    out[8] = track.log_bearing_spread
+    out[9] = log_angle(seen.bearing, track.last_bearing)
+    out[10] = track.sector_lead[sector_of(seen.bearing)]
+    out[11] = signed_log(pulse.pa_dbm - track.last_pa_dbm, 4)
+    out[12] = signed_log(pulse.pa_dbm - track.anchor_dbm, 2)
+    out[13] = signed_log(pulse.pa_dbm - track.level_dbm, 4)
+    out[14] = rough_log(track.level_spread_db + <float>0.25)
+    # An echo repeats the frequency and width of its direct pulse, which shows when the radar is agile.
+    out[15] = rough_log(
+        1 + fabsf(pulse.rf_mhz - track.last_rf_mhz) * <float>0.125
+        + 4 * fabsf(pulse.pw_us - track.last_pw_us) / (fabsf(pulse.pw_us) + fabsf(track.last_pw_us) + <float>1e-6)
+    )
+
+
+cdef inline const Pulse* pulse_at(const uint8_t[::1] raw, Py_ssize_t i) noexcept nogil:
+    return <const Pulse*>&raw[i * sizeof(Pulse)]
+
+
+cdef const uint8_t[::1] checked_bytes(pulses):
+    """The records' bytes, once every number in them is known to be fit for arithmetic."""
+    if not isinstance(pulses, np.ndarray) or pulses.dtype != PULSE or pulses.ndim != 1:
+        raise ValueError("pulses must be a flat array of PULSE records, as read_pulses and make_pulses give")
+    cdef const uint8_t[::1] raw = np.ascontiguousarray(pulses).view(np.uint8)
+    cdef const Pulse* pulse
+    cdef Py_ssize_t i
+    for i in range(len(pulses)):
+        pulse = pulse_at(raw, i)
+        if not (fabs(pulse.doa_deg) + fabsf(pulse.rf_mhz) + fabsf(pulse.pw_us) + fabsf(pulse.pa_dbm)
+                + fabsf(pulse.pri_us) < 1e12):
+            raise ValueError(f"pulse {i} holds NaN, infinity or a number beyond 1e12: {pulses[i]}")
+    return raw
+
+
+def check_pulses(pulses):
+    """Raise ValueError unless these are usable pulses. Return whether they are in time order."""
+    cdef const uint8_t[::1] raw = checked_bytes(pulses)
+    cdef Py_ssize_t i
+    for i in range(1, len(pulses)):
+        if pulse_at(raw, i).toa_ns < pulse_at(raw, i - 1).toa_ns:
+            return False
+    return True
+
+
+cdef class PulseFeatures:
+    """Follows up to MAX_EMITTERS emitters. One more takes the place of the one heard longest ago."""
+
+    cdef uint8_t[::1] memory
+    cdef Track* tracks
+    cdef int32_t used
+    cdef uint64_t heard
+    cdef int32_t hints[TRACKS]   # by the low bits of an emitter's number: where it was last found
+
+    def __cinit__(self):
+        self.memory = np.empty(TRACKS * sizeof(Track), np.uint8)
+        self.tracks = <Track*>&self.memory[0]
+
+    def reset(self):
+        """Forget every emitter."""
+        self.used = 0
+
+    def process(self, pulses):
+        """Return, for each pulse, its FEATURES, the index of its track, and whether that track starts with it.
+
+        A track starts again if its time runs backwards.
+        """
+        cdef const uint8_t[::1] raw = checked_bytes(pulses)
+        cdef Py_ssize_t count = len(pulses), i
+        results = np.empty((count, 16), np.float32), np.empty(count, np.int32), np.empty(count, np.uint8)
+        cdef float[:, ::1] features = results[0]
+        cdef int32_t[::1] indices = results[1]
+        cdef uint8_t[::1] fresh = results[2]
+        cdef const Pulse* pulse
+        cdef Track* track
+        cdef Sighting seen
+        with nogil:
+            for i in range(count):
+                pulse = pulse_at(raw, i)
+                indices[i] = self.find(pulse, &fresh[i])
+                track = self.tracks + indices[i]
+                seen = sight(track, pulse)
+                describe(track, pulse, seen, &features[i, 0])
+                learn(track, pulse, seen)
+        return results
+
+    cdef inline int32_t find(self, const Pulse* pulse, uint8_t* fresh) noexcept nogil:
+        cdef int32_t* hint = &self.hints[pulse.emitter & (TRACKS - 1)]
+        cdef bint known = hint[0] < self.used and self.tracks[hint[0]].emitter == pulse.emitter
+        if not known:
+            known = self.search(pulse.emitter, hint)
+        cdef Track* track = self.tracks + hint[0]
+        fresh[0] = not known or pulse.toa_ns < track.last_ns
+        if fresh[0]:
+            begin(track, pulse)
+        self.heard += 1
+        track.last_heard = self.heard
+        return hint[0]
+
+    cdef bint search(self, int32_t emitter, int32_t* index) noexcept nogil:
+        """Find the emitter's track, or else a place for it."""
+        cdef int32_t i, stalest = 0
+        for i in range(self.used):
+            if self.tracks[i].emitter == emitter:
+                index[0] = i
+                return True
+            if self.tracks[i].last_heard < self.tracks[stalest].last_heard:
+                stalest = i
+        index[0] = self.used if self.used < TRACKS else stalest
+        self.used = min(self.used + 1, <int32_t>TRACKS)
+        return False
+
+
+cdef class PulseWindows:
+    """The paper's input for one emitter: for each pulse, PAPER_FEATURES of the last `length` pulses.
+
+    TOA counts from the first pulse, which also fills the windows that reach back before it.
+    """
+
+    cdef Track track
+    cdef bint started
+    cdef int64_t first_ns
+    cdef float[:, ::1] window
+
+    def __init__(self, length=32):
+        if length < 1:
+            raise ValueError(f"a window must hold at least one pulse, not {length}")
+        self.window = np.empty((length, len(PAPER_FEATURES)), np.float32)
+
+    def process(self, pulses):
+        """Return float32 windows, shaped (pulses, length, 7), oldest pulse first."""
+        cdef const uint8_t[::1] raw = checked_bytes(pulses)
+        cdef Py_ssize_t length = self.window.shape[0], i
+        windows = np.empty((len(pulses), length, len(PAPER_FEATURES)), np.float32)
+        cdef float[:, :, ::1] out = windows
+        with nogil:
+            for i in range(out.shape[0]):
+                self.slide(pulse_at(raw, i))
+                memcpy(&out[i, 0, 0], &self.window[0, 0], length * 7 * sizeof(float))
+        return windows
+
+    cdef void slide(self, const Pulse* pulse) noexcept nogil:
+        cdef Py_ssize_t last = self.window.shape[0] - 1, i
+        cdef bint fresh = not self.started or pulse.toa_ns < self.track.last_ns
+        cdef float* rows = &self.window[0, 0]
+        cdef float* row = rows + 7 * last
+        if fresh:
+            begin(&self.track, pulse)
+            self.first_ns = pulse.toa_ns
+            self.started = True
+        memmove(rows, rows + 7, last * 7 * sizeof(float))
+        row[6] = microseconds(pulse.toa_ns, self.track.last_ns)
+        learn(&self.track, pulse, sight(&self.track, pulse))
+        row[0] = pulse.rf_mhz
+        row[1] = pulse.pa_dbm
+        row[2] = pulse.pw_us
+        row[3] = pulse.pri_us if pulse.pri_us > 0 else self.track.pri_us
+        row[4] = microseconds(pulse.toa_ns, self.first_ns)
+        row[5] = pulse.doa_deg
+        if fresh:
+            for i in range(last):
+                memcpy(rows + 7 * i, row, 7 * sizeof(float))

@@ -1,0 +1,4 @@
+cdef extern from "avx512_vnni.h":
+    pass
+
+include "path.pxi"

@@ -1,0 +1,66 @@
+# The contract between the kernels and the inner loops of a vector path. The loops check nothing.
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int8_t, int32_t, uint8_t
+
+cdef enum:
+    WIDEST = 16       # the most lanes of any path; rows are padded to a multiple of it
+    FIR_TILE = 128    # the filter may read and write this far past its last output
+    LSTM_CHUNK = 32   # pulses taken through each stage of the network together
+    MAX_WIDTH = 256   # of the network's input and of every layer
+
+
+cdef struct Tap:
+    int32_t offset
+    float weight
+
+cdef struct SplitWindow:
+    Py_ssize_t bins, padded, half_width, gap
+    double threshold
+    const double* reciprocals   # of each bin's count of neighbours; zero in the padding
+
+cdef struct Dense:
+    Py_ssize_t inputs, outputs   # both padded
+    const int8_t* weights        # [tile][inputs / 4][vector of the tile][4 / run][lane][run]
+    const int32_t* start         # cancels the inputs' zero point
+    const float* scale
+    const float* bias
+
+cdef struct Norm:
+    Py_ssize_t padded
+    float epsilon
+    const float* share   # 1 / width, and zero in the padding
+    const float* gain
+    const float* bias
+
+cdef struct Layer:
+    Dense input, recurrent   # gates in ONNX's order: input, output, forget, cell
+
+cdef struct Network:
+    Py_ssize_t features, units   # `units` is padded
+    const float* feature_scale
+    const float* feature_bias
+    Norm input_norm, output_norm
+    Layer layers[2]
+    float residual_scale
+    Dense head[3]
+
+cdef struct Stream:
+    # One emitter's memory, for both layers.
+    float* cell
+    int8_t* hidden
+
+cdef struct Loops:
+    int lanes, weight_run, zero_point
+    bint (*all_finite)(const float*, Py_ssize_t) noexcept nogil
+    void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
+    void (*fir)(const float*, const Tap*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
+    void (*tpsw)(const SplitWindow*, const float*, double*, float*) noexcept nogil
+    void (*lstm)(const Network*, const float*, const Stream*, const uint8_t*, Py_ssize_t, float*) noexcept nogil
+
+
+cdef inline const Loops* loops_of(object path) except NULL:
+    return <const Loops*>PyCapsule_GetPointer(path.LOOPS, b"skerry.loops")
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
+    return (count + WIDEST - 1) // WIDEST * WIDEST

@@ -1,0 +1,4 @@
+cdef extern from "plain.h":
+    pass
+
+include "path.pxi"

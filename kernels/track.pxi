@@ -1,0 +1,196 @@
+# What is remembered of one emitter, and how each pulse updates it. No label is used.
+#
+# A transmission arrives as a burst: the direct pulse, then its echoes. The first pulse after a lull leads its
+# burst, and is the direct one unless that was lost. So the bearing that most leaders share is the emitter's.
+# Leaders from that bearing are called anchors, and the intervals between anchors give the PRI.
+
+cdef packed struct Pulse:   # arrays.PULSE
+    int64_t toa_ns
+    double doa_deg
+    float rf_mhz, pw_us, pa_dbm, pri_us
+    int32_t emitter
+    int8_t direct
+    char padding[3]
+
+cdef enum:
+    LEADERS = 32     # remembered for the vote on the bearing
+    INTERVALS = 16   # remembered for the PRI
+    SECTORS = 32     # of the compass
+    REFIT = 16       # once a memory is full, its estimate is renewed after this many entries
+    SILENCE_US = 50_000   # a longer gap is a radar that turned away, and says nothing of its PRI
+
+cdef float DEGREES = 360.0 / 65536   # in a step of a bearing; as int16, bearings wrap by themselves
+
+cdef struct Track:
+    int32_t emitter
+    uint64_t last_heard          # as a count of all emitters' pulses
+    int64_t last_ns, anchor_ns
+    double origin_deg            # bearings count from the first, so that turning them all changes nothing
+    int16_t last_bearing, bearing
+    float last_rf_mhz, last_pw_us, last_pa_dbm
+    float lull_us, recent_us     # the gap that a moment typically falls in, and the time behind that figure
+    float pri_us                 # zero until there are two anchors
+    float anchor_dbm, level_dbm, level_spread_db
+    float log_bearing_spread, log_timing_spread
+    uint64_t leaders, intervals
+    int16_t leader_bearings[LEADERS]
+    int16_t leader_votes[LEADERS]
+    float intervals_us[INTERVALS]
+    float sector_lead[SECTORS]   # how much the pulses from each sector tend to lead
+
+cdef struct Sighting:
+    # One pulse, measured against its track.
+    int16_t bearing
+    float gap_us, lead, since_anchor_us, pri_us, pri_error_us, log_off_bearing
+
+
+cdef inline float rough_log(float x) noexcept nogil:
+    """log2 drawn with straight lines between the powers of two: within 0.09, and the same on every CPU."""
+    cdef int32_t bits
+    memcpy(&bits, &x, 4)
+    return (bits - 0x3F800000) * <float>(1.0 / 0x800000)
+
+
+cdef inline float nearest_whole(float x) noexcept nogil:
+    """For x from 0 to a few million. Adding 2**23 pushes the fraction out of a float."""
+    return (x + <float>8388608) - <float>8388608
+
+
+cdef inline float microseconds(int64_t later_ns, int64_t earlier_ns) noexcept nogil:
+    return <float>(<uint64_t>later_ns - <uint64_t>earlier_ns) * <float>0.001
+
+
+cdef inline float log_angle(int16_t a, int16_t b) noexcept nogil:
+    return rough_log(abs(<int16_t>(a - b)) * DEGREES + <float>0.1)
+
+
+cdef inline int sector_of(int16_t bearing) noexcept nogil:
+    return <uint16_t>(bearing + 32768 // SECTORS) // (65536 // SECTORS)
+
+
+cdef inline bint due(uint64_t entries) noexcept nogil:
+    return entries < REFIT or entries % REFIT == 0
+
+
+cdef inline float quantile_step(float estimate, float value, float quantile) noexcept nogil:
+    """Steps of this size balance when `quantile` of the values fall below the estimate."""
+    return <float>0.25 * (quantile - (value < estimate))
+
+
+cdef void begin(Track* track, const Pulse* pulse) noexcept nogil:
+    cdef int i
+    memset(track, 0, sizeof(Track))
+    track.emitter = pulse.emitter
+    track.last_ns = track.anchor_ns = pulse.toa_ns
+    track.origin_deg = pulse.doa_deg
+    track.last_rf_mhz = pulse.rf_mhz
+    track.last_pw_us = pulse.pw_us
+    track.last_pa_dbm = track.anchor_dbm = track.level_dbm = pulse.pa_dbm
+    track.lull_us = 200
+    track.recent_us = 100
+    track.level_spread_db = 4
+    track.log_bearing_spread = 2
+    for i in range(SECTORS):
+        track.sector_lead[i] = 0.25
+
+
+cdef inline Sighting sight(const Track* track, const Pulse* pulse) noexcept nogil:
+    cdef Sighting seen
+    cdef double steps = (pulse.doa_deg - track.origin_deg) * (65536 / 360.0)
+    cdef float cycles
+    seen.bearing = <int16_t><int64_t>(steps + copysign(0.5, steps))
+    seen.log_off_bearing = log_angle(seen.bearing, track.bearing)
+    seen.gap_us = min(microseconds(pulse.toa_ns, track.last_ns), <float>SILENCE_US)
+    seen.lead = seen.gap_us / track.lull_us
+    seen.since_anchor_us = min(microseconds(pulse.toa_ns, track.anchor_ns), <float>1e6)
+    seen.pri_us = pulse.pri_us if pulse.pri_us > 0 else track.pri_us if track.pri_us > 0 else track.lull_us
+    seen.pri_us = min(max(seen.pri_us, <float>0.5), <float>1e6)
+    cycles = nearest_whole(seen.since_anchor_us / seen.pri_us)
+    seen.pri_error_us = seen.since_anchor_us - cycles * seen.pri_us
+    return seen
+
+
+cdef inline void learn(Track* track, const Pulse* pulse, Sighting seen) noexcept nogil:
+    cdef float* sector_lead = &track.sector_lead[sector_of(seen.bearing)]
+    cdef float lead = min(seen.lead, <float>1), gap_us
+    track.last_ns = pulse.toa_ns
+    track.last_bearing = seen.bearing
+    track.last_rf_mhz = pulse.rf_mhz
+    track.last_pw_us = pulse.pw_us
+    track.last_pa_dbm = pulse.pa_dbm
+    sector_lead[0] += (lead - sector_lead[0]) * <float>0.125
+    if 0 < seen.gap_us < SILENCE_US:
+        gap_us = min(seen.gap_us, 8 * track.lull_us)
+        track.recent_us = track.recent_us * <float>(127 / 128.0) + gap_us
+        track.lull_us += (gap_us - track.lull_us) * (gap_us / track.recent_us)
+    if 6 * lead < 1:
+        return
+
+    track.leader_bearings[track.leaders % LEADERS] = seen.bearing
+    track.leader_votes[track.leaders % LEADERS] = <int16_t>(32 * lead * lead + 1)
+    track.leaders += 1
+    if due(track.leaders):
+        track.bearing = commonest_bearing(track)
+    # Half of the leaders may be echoes, so a low quantile measures the spread of the direct ones.
+    track.log_bearing_spread += lead * lead * quantile_step(track.log_bearing_spread, seen.log_off_bearing, 0.35)
+    if log_angle(seen.bearing, track.bearing) < track.log_bearing_spread + <float>2.25:
+        anchor(track, pulse, seen)
+
+
+cdef inline void anchor(Track* track, const Pulse* pulse, Sighting seen) noexcept nogil:
+    track.anchor_ns = pulse.toa_ns
+    track.anchor_dbm = pulse.pa_dbm
+    track.level_spread_db += (fabsf(pulse.pa_dbm - track.level_dbm) - track.level_spread_db) * <float>0.0625
+    track.level_dbm += (pulse.pa_dbm - track.level_dbm) * <float>0.125
+    track.log_timing_spread += quantile_step(
+        track.log_timing_spread, rough_log(fabsf(seen.pri_error_us) + <float>0.05), 0.5
+    )
+    if seen.since_anchor_us < SILENCE_US and track.leaders > 1:
+        track.intervals_us[track.intervals % INTERVALS] = seen.since_anchor_us
+        track.intervals += 1
+        if due(track.intervals):
+            track.pri_us = estimate_pri(track.intervals_us, min(track.intervals, <uint64_t>INTERVALS))
+
+
+cdef int16_t commonest_bearing(const Track* track) noexcept nogil:
+    """The leader nearest to the others. Distance counts only up to 45 degrees, so far echoes pull no harder."""
+    cdef int i, j
+    cdef int32_t cost, least = 0x7FFFFFFF
+    cdef int16_t best = 0, offset, distance
+    for i in range(<int>min(track.leaders, <uint64_t>LEADERS)):
+        cost = 0
+        for j in range(LEADERS):
+            offset = track.leader_bearings[i] - track.leader_bearings[j]
+            offset = min(max(offset, <int16_t>-8192), <int16_t>8192)
+            distance = max(offset, <int16_t>-offset)
+            cost += distance * track.leader_votes[j]
+        if cost < least:
+            least = cost
+            best = track.leader_bearings[i]
+    return best
+
+
+cdef inline float ranked(const float* values, int count, int rank) noexcept nogil:
+    """The value that sorting would put at `rank`."""
+    cdef int i, j, below
+    cdef float found = 0
+    for i in range(count):
+        below = 0
+        for j in range(count):
+            below += values[j] < values[i]
+        found = max(found, values[i] if below <= rank else <float>0)
+    return found
+
+
+cdef float estimate_pri(const float* intervals_us, int count) noexcept nogil:
+    """Lost pulses make intervals whole multiples of the PRI, so a short one says what to divide each by."""
+    cdef float typical_us = ranked(intervals_us, count, 2 * count // 3), short_us
+    cdef float single_us[INTERVALS]
+    cdef int i
+    # An echo from the emitter's own bearing can pass for an anchor, and makes an interval far too short.
+    for i in range(count):
+        single_us[i] = intervals_us[i] if 4 * intervals_us[i] > typical_us else typical_us
+    short_us = ranked(single_us, count, count // 4)
+    for i in range(count):
+        single_us[i] = intervals_us[i] / max(nearest_whole(intervals_us[i] / short_us), <float>1)
+    return ranked(single_us, count, count // 2)

@@ -1,0 +1,62 @@
+"""Builds the Cython extensions. Everything else about the package is in pyproject.toml."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Only these modules get instruction-set flags, and each is imported only on a CPU that has the set.
+X86_PATHS = {
+    "avx2": ["-mavx2", "-mfma"],
+    "avx512_vnni": ["-mavx512f", "-mavx512bw", "-mavx512vnni", "-mfma"],
+}
+ARM_PATHS = {"neon": [], "neon_dot": ["-march=armv8.2-a+dotprod"]}
+
+# Without contraction the compiler fuses only what the source fuses, so every CPU rounds alike.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+CHECK_BOUNDS = bool(os.environ.get("SKERRY_CHECK_BOUNDS"))
+
+
+def vector_paths() -> dict[str, list[str]]:
+    target = sysconfig.get_platform()  # Follows _PYTHON_HOST_PLATFORM in a cross-build.
+    machine = os.uname().machine if target.endswith("universal2") else target
+    if machine.endswith("x86_64"):
+        return X86_PATHS
+    return ARM_PATHS if machine.endswith(("aarch64", "arm64")) else {}
+
+
+def extension(source: Path, flags: list[str]) -> Extension:
+    return Extension(
+        ".".join(["skerry", *source.with_suffix("").parts]),
+        [str(source)],
+        include_dirs=["kernels/simd"],
+        depends=[str(header) for header in Path("kernels/simd").glob("*.h")],
+        extra_compile_args=FLAGS + flags,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+    )
+
+
+portable = [*Path("kernels").glob("*.pyx"), *Path("firmware_bridge").glob("*.pyx")]
+simd = {"cpu": [], "plain": [], **vector_paths()}
+
+setup(
+    ext_modules=cythonize(
+        [extension(source, []) for source in sorted(portable)]
+        + [extension(Path(f"kernels/simd/{name}.pyx"), flags) for name, flags in simd.items()],
+        build_dir="build/cython",
+        include_path=["kernels/simd"],
+        force=CHECK_BOUNDS,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECK_BOUNDS,
+            "initializedcheck": CHECK_BOUNDS,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"bdist_wheel": {"py_limited_api": "cp311"}, "build_ext": {"parallel": os.cpu_count()}},
+)
