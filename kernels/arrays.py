@@ -21,9 +21,8 @@ PULSE = np.dtype(
         ("pa_dbm", "f4"),
         ("pri_us", "f4"),
         ("emitter", "i4"),
-        ("direct", "i1"),
-    ],
-    align=True,
+        ("direct", "i4"),
+    ]
 )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from skerry.kernels.arrays import PULSE
 
 from libc.math cimport copysign, copysignf, fabs, fabsf
-from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memmove, memset
 
@@ -112,7 +112,7 @@ cdef class PulseFeatures:
     def process(self, pulses):
         """Return, for each pulse, its FEATURES, the index of its track, and whether that track starts with it.
 
-        A track starts again if its time runs backwards.
+        A track starts again if its time jumps back by more than 50 ms.
         """
         cdef const uint8_t[::1] raw = checked_bytes(pulses)
         cdef Py_ssize_t count = len(pulses), i
@@ -139,7 +139,7 @@ cdef class PulseFeatures:
         if not known:
             known = self.search(pulse.emitter, hint)
         cdef Track* track = self.tracks + hint[0]
-        fresh[0] = not known or pulse.toa_ns < track.last_ns
+        fresh[0] = not known or clock_restarted(track, pulse)
         if fresh[0]:
             begin(track, pulse)
         self.heard += 1
@@ -190,7 +190,7 @@ cdef class PulseWindows:
 
     cdef void slide(self, const Pulse* pulse) noexcept nogil:
         cdef Py_ssize_t last = self.window.shape[0] - 1, i
-        cdef bint fresh = not self.started or pulse.toa_ns < self.track.last_ns
+        cdef bint fresh = not self.started or clock_restarted(&self.track, pulse)
         cdef float* rows = &self.window[0, 0]
         cdef float* row = rows + 7 * last
         if fresh:

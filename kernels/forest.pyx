@@ -173,6 +173,6 @@ cdef grouped(root, output, depth, filler):
     for index in np.unique(output):
         trees = np.flatnonzero(output == index)
         trees = trees[np.argsort(-depth[trees].astype(int), kind="stable")]
-        roots = np.append(root[trees], np.full(-len(trees) % ABREAST, filler)).reshape(-1, ABREAST)
+        roots = np.append(root[trees], np.full((ABREAST - len(trees) % ABREAST) % ABREAST, filler)).reshape(-1, ABREAST)
         groups += zip(roots, depth[trees[::ABREAST]], [index] * len(roots))
     return np.array(groups, [("roots", "u4", ABREAST), ("depth", "u4"), ("output", "u4")])

@@ -8,9 +8,7 @@ cdef packed struct Pulse:   # arrays.PULSE
     int64_t toa_ns
     double doa_deg
     float rf_mhz, pw_us, pa_dbm, pri_us
-    int32_t emitter
-    int8_t direct
-    char padding[3]
+    int32_t emitter, direct
 
 cdef enum:
     LEADERS = 32     # remembered for the vote on the bearing
@@ -57,7 +55,13 @@ cdef inline float nearest_whole(float x) noexcept nogil:
 
 
 cdef inline float microseconds(int64_t later_ns, int64_t earlier_ns) noexcept nogil:
-    return <float>(<uint64_t>later_ns - <uint64_t>earlier_ns) * <float>0.001
+    """Zero if the two are out of order."""
+    return <float>(<uint64_t>max(later_ns, earlier_ns) - <uint64_t>earlier_ns) * <float>0.001
+
+
+cdef inline bint clock_restarted(const Track* track, const Pulse* pulse) noexcept nogil:
+    """A short step back is only a pulse that was reported late."""
+    return pulse.toa_ns < track.last_ns and microseconds(track.last_ns, pulse.toa_ns) > SILENCE_US
 
 
 cdef inline float log_angle(int16_t a, int16_t b) noexcept nogil:
@@ -145,7 +149,7 @@ cdef inline void anchor(Track* track, const Pulse* pulse, Sighting seen) noexcep
     track.log_timing_spread += quantile_step(
         track.log_timing_spread, rough_log(fabsf(seen.pri_error_us) + <float>0.05), 0.5
     )
-    if seen.since_anchor_us < SILENCE_US and track.leaders > 1:
+    if 0 < seen.since_anchor_us < SILENCE_US and track.leaders > 1:
         track.intervals_us[track.intervals % INTERVALS] = seen.since_anchor_us
         track.intervals += 1
         if due(track.intervals):

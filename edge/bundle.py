@@ -1,0 +1,166 @@
+"""A bundle: the two models, and all that a box needs to run and check them. See docs/bundle-format.md."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Generic, Self, TypeAlias, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from skerry.edge import archive
+from skerry.edge.lofar import LofarSettings
+from skerry.firmware_bridge.errors import SkerryError
+from skerry.firmware_bridge.files import FilePath, whole_file
+from skerry.kernels import Forest, Lstm
+from skerry.kernels.arrays import Array, checked
+from skerry.kernels.features import FEATURES, check_pulses
+
+SHIPPED = Path(__file__).with_name("shipped.skerry")
+UNKNOWN = "unknown"
+MAX_LABEL = 200
+MAX_TEST_PULSES = 4096
+TEST_ROWS = 4
+
+
+class Budget(Struct, frozen=True, forbid_unknown_fields=True):
+    """The most that the 99th percentile may take, from the last byte in to the result out."""
+
+    pulse_frame_ms: Annotated[float, Meta(gt=0)] = 2.0
+    audio_window_ms: Annotated[float, Meta(gt=0)] = 20.0
+
+
+class Card(Struct, frozen=True, forbid_unknown_fields=True):
+    trained_on: str
+    scores: dict[str, float]
+
+
+class PulseCard(Card, frozen=True):
+    features: tuple[str, ...]
+
+
+class SonarCard(Card, frozen=True):
+    labels: tuple[Annotated[str, Meta(min_length=1, max_length=MAX_LABEL)], ...]
+    lofar: LofarSettings
+
+
+CardType = TypeVar("CardType", bound=Card)
+
+
+@dataclass(frozen=True, eq=False)
+class Model(Generic[CardType]):
+    card: CardType
+    source: bytes  # ONNX or treelite, for the reference engine.
+    arrays: Mapping[str, Array]  # What the kernels load, and the test vectors.
+
+
+PulseModel: TypeAlias = Model[PulseCard]
+SonarModel: TypeAlias = Model[SonarCard]
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    pulses: PulseModel
+    sonar: SonarModel
+    budget: Budget
+
+    def __post_init__(self) -> None:
+        """Building the kernels checks every shape and index that they will trust."""
+        if self.pulses.card.features != FEATURES:
+            raise ValueError("its pulse model takes other features than this version makes")
+        Lstm(self.pulses.arrays).process(np.zeros((0, len(FEATURES)), np.float32))
+        forest, card = Forest(self.sonar.arrays), self.sonar.card
+        if (forest.features, max(forest.outputs, 2)) != (card.lofar.features, len(card.labels)):
+            raise ValueError("its forest does not match its labels and spectrum settings")
+        pulses = np.size(self.pulses.arrays.get("test.pulses", ()))
+        if not 1 <= pulses <= MAX_TEST_PULSES:
+            raise ValueError(f"it needs from 1 to {MAX_TEST_PULSES} test pulses")
+        check_pulses(self.pulses.arrays["test.pulses"])
+        checked(self.pulses.arrays, "test.p_direct", np.float32, (pulses,))
+        checked(self.sonar.arrays, "test.audio", np.int8, (card.lofar.window_size,))
+        rows = checked(self.sonar.arrays, "test.rows", np.float32, (TEST_ROWS, forest.features))
+        checked(self.sonar.arrays, "test.probabilities", np.float32, forest.predict(rows).shape)
+
+    @cached_property
+    def id(self) -> str:
+        return archive.identity(self.members())
+
+    def members(self) -> dict[str, bytes]:
+        return {
+            "budget.json": msgspec.json.encode(self.budget),
+            **_model_members("pulses", "model.onnx", self.pulses),
+            **_model_members("sonar", "model.treelite", self.sonar),
+        }
+
+    def to_bytes(self) -> bytes:
+        return archive.pack(self.members())
+
+    def save(self, path: FilePath) -> None:
+        with whole_file(path) as file:
+            file.write(self.to_bytes())
+
+    @classmethod
+    def from_bytes(cls, packed: bytes, name: str = "the bundle") -> Self:
+        try:
+            members = archive.unpack(packed)
+            return cls(
+                _read_model("pulses", "model.onnx", PulseCard, members),
+                _read_model("sonar", "model.treelite", SonarCard, members),
+                msgspec.json.decode(members["budget.json"], type=Budget),
+            )
+        except archive.NewerFormat as error:
+            raise SkerryError(f"{name} is from a newer version of Skerry: {error}; upgrade Skerry") from error
+        except KeyError as error:
+            raise SkerryError(f"{name} is damaged: it has no {error}") from error
+        except ValueError as error:
+            raise SkerryError(f"{name} is damaged, or is no Skerry bundle: {error}") from error
+
+
+BundleSource: TypeAlias = Bundle | FilePath | None
+
+
+def load_bundle(source: BundleSource = None) -> Bundle:
+    """The bundle in a file, or the shipped one. A `Bundle` is returned as it is."""
+    if source is None:
+        return _shipped()
+    if isinstance(source, Bundle):
+        return source
+    if Path(source).stat().st_size > archive.MAX_BYTES:
+        raise SkerryError(f"{source} is larger than a bundle may be ({archive.MAX_BYTES >> 20} MiB)")
+    return Bundle.from_bytes(Path(source).read_bytes(), str(source))
+
+
+@cache
+def _shipped() -> Bundle:
+    return load_bundle(SHIPPED)
+
+
+def _model_members(folder: str, source_name: str, model: Model[CardType]) -> dict[str, bytes]:
+    members = {f"{folder}/card.json": msgspec.json.encode(model.card), f"{folder}/{source_name}": model.source}
+    for name, values in model.arrays.items():
+        content = io.BytesIO()
+        np.save(content, values, allow_pickle=False)
+        members[f"{folder}/{name}.npy"] = content.getvalue()
+    return members
+
+
+def _read_model(
+    folder: str, source_name: str, card_type: type[CardType], members: Mapping[str, bytes]
+) -> Model[CardType]:
+    arrays = {
+        name[len(folder) + 1 : -len(".npy")]: _read_array(content)
+        for name, content in members.items()
+        if name.startswith(f"{folder}/") and name.endswith(".npy")
+    }
+    card = msgspec.json.decode(members[f"{folder}/card.json"], type=card_type)
+    return Model(card, members[f"{folder}/{source_name}"], arrays)
+
+
+def _read_array(content: bytes) -> Array:
+    try:
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # A bad header escapes as anything from SyntaxError to MemoryError.
+        raise ValueError(f"an array is unreadable ({error})") from error

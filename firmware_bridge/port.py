@@ -1,0 +1,82 @@
+"""A serial line, named by its device or by a pyserial URL."""
+
+import errno
+import io
+import os
+import select
+import termios
+from contextlib import suppress
+from typing import Self
+
+import serial
+
+from skerry.firmware_bridge.errors import SkerryError
+
+DEFAULT_BAUD = 921600
+READ_SIZE = 1 << 16
+WAIT_S = 0.2
+
+_CAUSES = {
+    errno.ENOENT: "there is no such device",
+    errno.EACCES: "permission denied; is this user in the dialout group?",
+    errno.EAGAIN: "another program has it open",
+    errno.EBUSY: "another program has it open",
+}
+
+
+class PortError(SkerryError):
+    """The port would not open, or has gone."""
+
+
+class Port:
+    def __init__(self, name: str, baud: int = DEFAULT_BAUD, dtr: bool = True) -> None:
+        self.name = name
+        try:
+            self._serial = serial.serial_for_url(name, baud, timeout=WAIT_S, exclusive=True, do_not_open=True)
+            self._serial.dtr = dtr
+            self._serial.open()
+        except (OSError, ValueError, OverflowError, termios.error) as error:
+            reason = error.__context__ or error  # pyserial wraps the system's error, and repeats the name.
+            cause = _CAUSES.get(getattr(reason, "errno", 0), reason)
+            if isinstance(reason, termios.error):
+                cause = "it is not a serial device"
+            raise PortError(f"cannot open port {name}: {cause}") from error
+        self._poll: select.poll | None = None
+        with suppress(io.UnsupportedOperation):
+            descriptor = self._serial.fileno()
+            self._poll = select.poll()
+            self._poll.register(descriptor, select.POLLIN)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(self, wait: bool = True) -> bytes:
+        """Whatever has arrived. If nothing has, wait up to WAIT_S for it."""
+        try:
+            if self._poll is None:
+                return self._serial.read(max(int(wait), self._serial.in_waiting))
+            # pyserial's own read drops what it has gathered at an unplug, and takes a socket byte by byte.
+            if not self._poll.poll(1000 * WAIT_S * wait):
+                return b""
+            if data := os.read(self._serial.fileno(), READ_SIZE):
+                return data
+        except BlockingIOError:
+            return b""
+        except OSError as error:
+            raise PortError(f"lost port {self.name}: {error.strerror or error}") from error
+        raise PortError(f"lost port {self.name}: the other end closed")
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._serial.write(data)
+        except OSError as error:
+            raise PortError(f"lost port {self.name}: {error}") from error
+
+    def close(self) -> None:
+        with suppress(OSError, termios.error):
+            self._serial.flush()
+        with suppress(OSError, termios.error):
+            self._serial.close()

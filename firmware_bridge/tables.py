@@ -1,0 +1,62 @@
+"""Finds the header of a table as people save one: any usual separator or letter case, under any title."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from skerry.firmware_bridge.errors import SkerryError
+from skerry.firmware_bridge.files import FilePath
+
+SEPARATORS = (",", ";", "\t", "|", " ")
+MAX_TITLE_LINES = 100
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: dict[str, int]  # The position of each wanted column that is there.
+    width: int  # How many cells the header has.
+    separator: str
+    header_line: int  # Counted from 1.
+    body: TextIO  # The lines after the header.
+
+    def rows(self, lines: Sequence[str] | TextIO, lines_before: int) -> Iterator[tuple[int, list[str]]]:
+        """The line number and stripped cells of each row that is not empty, padded to the header's width."""
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        for row in reader:
+            number, cells = lines_before + reader.line_num, [cell.strip() for cell in row]
+            if any(cells[self.width :]):
+                raise SkerryError(f"{self.name} line {number} has {len(cells)} cells, and the header {self.width}")
+            if any(cells):
+                yield number, cells + [""] * (self.width - len(cells))
+
+
+@contextmanager
+def open_table(path: FilePath, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Table]:
+    try:
+        with Path(path).open(encoding="utf-8-sig", newline="") as file:
+            yield _find_header(file, str(path), required, optional)
+    except UnicodeDecodeError as error:
+        raise SkerryError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+    except csv.Error as error:
+        raise SkerryError(f"{path} is not a table: {error}") from error
+
+
+def _find_header(file: TextIO, name: str, required: Sequence[str], optional: Sequence[str]) -> Table:
+    missing = list(required)
+    for number, line in enumerate(islice(file, MAX_TITLE_LINES + 1), 1):
+        for separator in SEPARATORS:
+            row = next(csv.reader([line.lstrip("#")], delimiter=separator, skipinitialspace=True), [])
+            cells = ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
+            absent = [column for column in required if column not in cells]
+            if not absent:
+                wanted = [column for column in (*required, *optional) if column in cells]
+                if twice := [column for column in wanted if cells.count(column) > 1]:
+                    raise SkerryError(f"{name} has two columns named {twice[0]}")
+                return Table(name, {column: cells.index(column) for column in wanted}, len(cells), separator, number, file)
+            missing = min(missing, absent, key=len)
+    raise SkerryError(f"{name} has no column {', '.join(missing)}; its header must name {', '.join(required)}")

@@ -1,0 +1,111 @@
+"""What sensors put in frames: pulses and audio. See docs/wire-protocol.md."""
+
+import struct
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from skerry.firmware_bridge.errors import SkerryError
+from skerry.firmware_bridge.framing import MAX_BODY, VERSION, Frame, encode_frame
+from skerry.kernels.arrays import PULSE, Array, Floats, Pulses
+
+CLOCK = struct.Struct("<IQ")  # Ticks or samples a second, and the count of them at the first record.
+NS_HZ = 1_000_000_000
+
+
+class Kind(IntEnum):
+    PULSES = 1
+    TAGGED_PULSES = 2
+    AUDIO_INT16 = 3
+    AUDIO_FLOAT32 = 4
+
+
+# Each measurement's integer on the wire, and how many of those make one of the pulse's own units.
+_FIELDS = {
+    "rf_mhz": ("<u4", 1000),
+    "pw_us": ("<u4", 1000),
+    "pa_dbm": ("<i2", 100),
+    "doa_deg": ("<u2", 100),
+    "pri_us": ("<u4", 1000),
+    "emitter": ("<i4", 1),
+}
+_TAGGED = [("ticks", "<u4")] + [(name, kind) for name, (kind, _) in _FIELDS.items()]
+RECORDS: dict[int, np.dtype] = {
+    Kind.PULSES: np.dtype(_TAGGED[:-2]),
+    Kind.TAGGED_PULSES: np.dtype(_TAGGED),
+    Kind.AUDIO_INT16: np.dtype("<i2"),
+    Kind.AUDIO_FLOAT32: np.dtype("<f4"),
+}
+MAX_PULSES = (MAX_BODY - CLOCK.size) // RECORDS[Kind.TAGGED_PULSES].itemsize
+MAX_SAMPLES = (MAX_BODY - CLOCK.size) // RECORDS[Kind.AUDIO_FLOAT32].itemsize
+
+
+class AudioBlock(NamedTuple):
+    samples: Floats
+    sample_rate: int
+    first_sample: int
+
+
+def encode_pulses(pulses: Pulses, sequence: int) -> bytes:
+    """One frame, in nanosecond ticks, of up to MAX_PULSES pulses that span under 4.29 s."""
+    first_ns = int(pulses["toa_ns"].min()) if len(pulses) else 0
+    if first_ns < 0:
+        raise SkerryError("the wire cannot carry a time before zero")
+    kind = Kind.TAGGED_PULSES if pulses["emitter"].any() or pulses["pri_us"].any() else Kind.PULSES
+    records = np.empty(len(pulses), RECORDS[kind])
+    for name in records.dtype.names or ():
+        if name == "ticks":
+            whole = pulses["toa_ns"] - first_ns
+        else:
+            whole = np.rint(pulses[name].astype(float) * _FIELDS[name][1])
+            whole = whole % 36000 if name == "doa_deg" else whole
+        limits = np.iinfo(records.dtype[name])
+        if not ((limits.min <= whole) & (whole <= limits.max)).all():
+            raise SkerryError(f"a pulse's {name} is NaN, or outside the range that the wire carries")
+        records[name] = whole
+    return encode_frame(Frame(kind, sequence, CLOCK.pack(NS_HZ, first_ns) + records.tobytes()))
+
+
+def encode_audio(block: AudioBlock, sequence: int) -> bytes:
+    """One frame of up to MAX_SAMPLES samples: as int16 if that loses nothing, and otherwise as float32."""
+    scaled = np.asarray(block.samples, np.float32) * 32768
+    exact = np.array_equal(scaled, np.rint(scaled).clip(-32768, 32767))
+    kind = Kind.AUDIO_INT16 if exact else Kind.AUDIO_FLOAT32
+    records = np.asarray(scaled if exact else block.samples, RECORDS[kind])
+    clock = CLOCK.pack(block.sample_rate, block.first_sample)
+    return encode_frame(Frame(kind, sequence, clock + records.tobytes()))
+
+
+def decode_pulses(frame: Frame) -> Pulses:
+    tick_hz, first_tick, records = _open(frame, "pulses", Kind.PULSES, Kind.TAGGED_PULSES)
+    # Whole numbers throughout, so that a pulse's time does not depend on which frame carried it.
+    first_ns, remainder = divmod(first_tick * NS_HZ, tick_hz)
+    if first_ns + (NS_HZ << 32) // tick_hz >= 1 << 63:
+        raise SkerryError("a frame's time is beyond 2**63 nanoseconds")
+    pulses = np.zeros(len(records), PULSE)
+    pulses["toa_ns"] = first_ns + (records["ticks"] * np.int64(NS_HZ) + remainder) // tick_hz
+    pulses["direct"] = -1
+    for name in (records.dtype.names or ())[1:]:
+        pulses[name] = records[name] / _FIELDS[name][1]
+    return pulses
+
+
+def decode_audio(frame: Frame) -> AudioBlock:
+    sample_rate, first_sample, records = _open(frame, "audio", Kind.AUDIO_INT16, Kind.AUDIO_FLOAT32)
+    samples = records * np.float32(1 / 32768) if frame.kind == Kind.AUDIO_INT16 else records
+    return AudioBlock(samples, sample_rate, first_sample)
+
+
+def _open(frame: Frame, wanted: str, *kinds: Kind) -> tuple[int, int, Array]:
+    if frame.version != VERSION:
+        raise SkerryError(f"the sensor speaks wire version {frame.version}, and this Skerry version {VERSION}")
+    if frame.kind not in kinds:
+        raise SkerryError(f"frames of kind {frame.kind} are not {wanted}; are the ports swapped?")
+    record = RECORDS[frame.kind]
+    if len(frame.body) < CLOCK.size or (len(frame.body) - CLOCK.size) % record.itemsize:
+        raise SkerryError(f"a frame of {wanted} does not hold whole records")
+    rate, first = CLOCK.unpack_from(frame.body)
+    if rate == 0:
+        raise SkerryError(f"a frame of {wanted} gives a rate of zero")
+    return rate, first, np.frombuffer(frame.body, record, offset=CLOCK.size)

@@ -1,0 +1,3 @@
+from skerry.tools.cli import main
+
+main()

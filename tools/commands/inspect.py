@@ -1,0 +1,36 @@
+import click
+import msgspec
+
+from skerry.edge import load_bundle
+from skerry.edge.archive import FORMAT
+from skerry.edge.self_test import run_test_vectors
+from skerry.tools.commands import options
+from skerry.tools.display import say, show_card
+
+
+@click.command()
+@click.argument("file", required=False)
+@options.bundle
+@options.as_json
+def inspect(file: str | None, bundle: str | None, as_json: bool) -> None:
+    """Show what a bundle holds, and run its test vectors.
+
+    \b
+    Example:
+      skerry inspect harbour.skerry
+    """
+    found = load_bundle(file or bundle)
+    run_test_vectors(found)
+    pulses, sonar, budget = found.pulses, found.sonar, found.budget
+    if as_json:
+        about = {"id": found.id, "format": FORMAT, "pulses": pulses.card, "sonar": sonar.card, "budget": budget}
+        click.echo(msgspec.json.encode(about))
+        return
+    lofar = sonar.card.lofar
+    say(f"Bundle {found.id}, format {FORMAT}. Its test vectors pass.", "bold")
+    say(f"  p99 budgets: {budget.pulse_frame_ms:g} ms a pulse frame, {budget.audio_window_ms:g} ms an audio window")
+    show_card("The pulses model", pulses.card)
+    say(f"  int8 residual LSTM: {len(pulses.card.features)} features, {len(pulses.arrays['output_norm.gain'])} units")
+    show_card("The sonar model", sonar.card)
+    say(f"  {len(sonar.arrays['root'])} trees on {lofar.window_s:g} s windows, up to {lofar.top_hz:g} Hz")
+    say(f"  labels: {', '.join(sonar.card.labels)}")

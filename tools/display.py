@@ -1,0 +1,70 @@
+"""Tables and progress for a person at a terminal."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from skerry.edge.bundle import Card
+from skerry.edge.latency import Timing
+from skerry.tools.cli import printable
+from skerry.training.progress import Progress
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    console().print(printable(text), style=style, soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    """The first `text_columns` align left, and the rest right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for i, name in enumerate(header):
+        table.add_column(name, justify="left" if i < text_columns else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(printable(str(cell)) for cell in row))
+    console().print(table)
+
+
+def show_timings(timings: Mapping[str, Timing]) -> None:
+    rows = [(name, f"{t.p50_ms:.3f}", f"{t.p99_ms:.3f}", f"{t.worst_ms:.3f}") for name, t in timings.items()]
+    show_table(("Latency, ms", "p50", "p99", "worst"), rows)
+
+
+def show_card(title: str, card: Card) -> None:
+    say(f"{title}, trained on {card.trained_on}", "bold")
+    for name, score in card.scores.items():
+        say(f"  {name}: {score:z.4f}")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """Bars on a terminal. In a log, a line for each tenth of a stage."""
+    screen = console(stderr=True)
+    tasks: dict[str, bars.TaskID] = {}
+    columns = ("{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    live = bars.Progress(*columns, "{task.fields[note]}", console=screen)
+    tenths: dict[str, int] = {}
+
+    def draw(stage: str, done: int, total: int, note: str) -> None:
+        if stage not in tasks:
+            tasks[stage] = live.add_task(stage, note="")
+        live.update(tasks[stage], completed=done, total=total, note=note)
+
+    def log(stage: str, done: int, total: int, note: str) -> None:
+        tenth = 10 * done // max(total, 1)
+        if tenths.get(stage) != tenth:
+            tenths[stage] = tenth
+            screen.print(f"{stage}: {done}/{total} {note}".rstrip(), soft_wrap=True)
+
+    if screen.is_terminal:
+        with live:
+            yield draw
+    else:
+        yield log
