@@ -20,9 +20,7 @@ class AudioWindows:
         if sample_rate > MAX_RATE_HZ:
             raise SkerryError(f"audio at {sample_rate} Hz is beyond the limit of {MAX_RATE_HZ} Hz")
         if sample_rate < 2 * settings.top_hz:
-            raise SkerryError(
-                f"audio at {sample_rate} Hz lacks the model's band, which reaches {settings.top_hz:g} Hz"
-            )
+            raise SkerryError(f"audio at {sample_rate} Hz lacks the model's band, which reaches {settings.top_hz:g} Hz")
         self.sample_rate = sample_rate
         self._size = settings.window_size
         self._hop = hop or settings.window_size

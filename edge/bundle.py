@@ -139,7 +139,10 @@ def _shipped() -> Bundle:
 
 
 def _model_members(folder: str, source_name: str, model: Model[CardType]) -> dict[str, bytes]:
-    members = {f"{folder}/card.json": msgspec.json.encode(model.card), f"{folder}/{source_name}": model.source}
+    members = {
+        f"{folder}/card.json": msgspec.json.encode(model.card),
+        f"{folder}/{source_name}": model.source,
+    }
     for name, values in model.arrays.items():
         content = io.BytesIO()
         np.save(content, values, allow_pickle=False)

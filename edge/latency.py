@@ -61,7 +61,7 @@ def _stages(bundle: Bundle, engine: Engine) -> dict[str, Callable[[], object]]:
 
     lofar = bundle.sonar.card.lofar
     rate = sensor_rate(lofar)
-    window = bundle.sonar.arrays["test.audio"] / np.float32(128)
+    window = np.asarray(bundle.sonar.arrays["test.audio"] / 128, np.float32)
     audio = np.repeat(window, rate // lofar.rate_hz)
     audio_bytes = b"".join(frame.data for frame in audio_frames([audio], rate))
     windows, forest = AudioWindows(lofar, rate), make_forest(bundle.sonar, engine)

@@ -5,19 +5,19 @@ import numpy as np
 from skerry.edge.reports import PulseSummary
 from skerry.kernels.arrays import PULSE, Array, Pulses
 
-ROOM = 32768  # Pulses held before a summary is due early.
+ROOM = 16384  # Pulses held before a summary is due early.
 
 
 class PulseTally:
     """Only copies as pulses arrive. The arithmetic waits for the summary, when it is cheap for each pulse."""
 
     def __init__(self) -> None:
-        self._pulses: list[Pulses] = []
+        self._pulses: list[bytes] = []
         self._direct: list[Array] = []
         self._count = 0
 
     def add(self, pulses: Pulses, direct: Array) -> list[PulseSummary]:
-        self._pulses.append(pulses)
+        self._pulses.append(pulses.tobytes())
         self._direct.append(direct)
         self._count += len(pulses) + 1  # One more, so that empty frames cannot pile up either.
         return self.summarise() if self._count >= ROOM else []
@@ -25,14 +25,14 @@ class PulseTally:
     def summarise(self) -> list[PulseSummary]:
         if not self._pulses:
             return []
-        pulses = np.frombuffer(b"".join([part.tobytes() for part in self._pulses]), PULSE)
+        pulses = np.frombuffer(b"".join(self._pulses), PULSE)
         direct = np.concatenate(self._direct)
         self._pulses, self._direct, self._count = [], [], 0
         order = np.argsort(pulses["emitter"], kind="stable")
-        emitters, starts = np.unique(pulses["emitter"][order], return_index=True)
+        starts = np.flatnonzero(np.diff(pulses["emitter"][order], prepend=np.inf))
         return [
-            _summary(int(emitter), pulses["toa_ns"][rows], pulses["doa_deg"][rows[direct[rows]]])
-            for emitter, rows in zip(emitters, np.split(order, starts)[1:], strict=True)
+            _summary(int(pulses["emitter"][rows[0]]), pulses["toa_ns"][rows], pulses["doa_deg"][rows[direct[rows]]])
+            for rows in np.split(order, starts)[1:]
         ]
 
 

@@ -57,6 +57,13 @@ def _find_header(file: TextIO, name: str, required: Sequence[str], optional: Seq
                 wanted = [column for column in (*required, *optional) if column in cells]
                 if twice := [column for column in wanted if cells.count(column) > 1]:
                     raise SkerryError(f"{name} has two columns named {twice[0]}")
-                return Table(name, {column: cells.index(column) for column in wanted}, len(cells), separator, number, file)
+                return Table(
+                    name,
+                    {column: cells.index(column) for column in wanted},
+                    len(cells),
+                    separator,
+                    number,
+                    file,
+                )
             missing = min(missing, absent, key=len)
     raise SkerryError(f"{name} has no column {', '.join(missing)}; its header must name {', '.join(required)}")

@@ -170,7 +170,7 @@ cdef depths(root, child, is_leaf):
 cdef grouped(root, output, depth, filler):
     """Group trees that add to the same output and are about as deep: a group takes as long as its deepest."""
     groups = []
-    for index in np.unique(output):
+    for index in np.flatnonzero(np.bincount(output)):
         trees = np.flatnonzero(output == index)
         trees = trees[np.argsort(-depth[trees].astype(int), kind="stable")]
         roots = np.append(root[trees], np.full((ABREAST - len(trees) % ABREAST) % ABREAST, filler)).reshape(-1, ABREAST)

@@ -29,14 +29,14 @@ def random_scene(rng: Generator, errors: Errors) -> Scene:
     echo_loss_db = strongest_db + rng.uniform(0, rng.uniform(5, 30), count)
     # The receiver hears the direct pulse through the sidelobes, though not always through their nulls.
     # It hears echoes to some depth below that: for a turning antenna, often only while the beam is on them.
-    floor_db = radar.antenna.sidelobe_db if radar.antenna else -strongest_db
+    floor_dbm = radar.steady_dbm - (0 if radar.antenna else strongest_db)
     depth_db = 100 if rng.random() < 0.3 else rng.uniform(2, 40)
     return Scene(
         radar,
         _random_scatterers(rng, radar, count),
         echo_loss_db,
         fading_db=rng.choice([0, rng.uniform(0, 4)]),
-        sensitivity_dbm=radar.direct_dbm + floor_db - depth_db,
+        sensitivity_dbm=floor_dbm - depth_db,
         errors=errors,
     )
 

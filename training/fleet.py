@@ -83,11 +83,11 @@ def simulate_ship(ship: Ship, passage: Passage, seconds: float, sample_rate: int
             phase = (2 * np.pi * (cycles - np.floor(cycles))).astype(np.float32)
             source += np.float32(10 ** ((db + rng.normal(0, 2)) / 20)) * np.sin(phase)
 
-    hz = np.fft.rfftfreq(len(time_s), 1 / sample_rate) + 1
-    hull = 1 + 1.5 * np.exp(-(np.log2(hz / ship.hull_hz) ** 2) / 0.2)
-    cavitation = _noise(hull * hz / (hz**2 + ship.cavitation_hz**2), len(time_s), rng)
+    bin_hz = np.fft.rfftfreq(len(time_s), 1 / sample_rate) + 1
+    hull = 1 + 1.5 * np.exp(-(np.log2(bin_hz / ship.hull_hz) ** 2) / 0.2)
+    cavitation = _noise(hull * bin_hz / (bin_hz**2 + ship.cavitation_hz**2), len(time_s), rng)
     beat = 1 + 0.4 * np.sin(2 * np.pi * ship.shaft_hz * ship.blades * passage.speed * sent_s)
-    sea = _noise((hz + 150) ** -rng.uniform(0.7, 1), len(time_s), rng)
+    sea = _noise((bin_hz + 150) ** -rng.uniform(0.7, 1), len(time_s), rng)
 
     heard = (source + (0.25 + 0.75 * passage.speed**2) * beat * cavitation) * (500 / range_m) ** 0.75
     audio = heard + 10 ** (passage.sea_db / 20) * sea

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, checker, helper, numpy_helper
+from onnx import NodeProto, TensorProto, checker, helper, numpy_helper
 
 from skerry.kernels.arrays import Array
 
@@ -16,7 +16,8 @@ def to_onnx(arrays: Mapping[str, Array]) -> bytes:
 
     Unlike dynamic quantisation, that gives the same results however a stream is cut, and on every CPU.
     """
-    nodes, constants = [], []
+    nodes: list[NodeProto] = []
+    constants: list[TensorProto] = []
     units = len(arrays["output_norm.gain"])
 
     def constant(name: str, values: Array | None = None) -> str:

@@ -24,9 +24,7 @@ class PulseData:
     tests: dict[str, list[Pulses]]  # Seen only by the finished model.
 
 
-def simulated_runs(
-    count: int, rng: Generator, errors: Callable[[Generator], Errors] = random_errors
-) -> list[Pulses]:
+def simulated_runs(count: int, rng: Generator, errors: Callable[[Generator], Errors] = random_errors) -> list[Pulses]:
     return [simulate(random_scene(rng, errors(rng)), RUN, rng) for _ in range(count)]
 
 

@@ -52,7 +52,7 @@ def fit_network(data: PulseData, units: int, epochs: int, rng: Generator, progre
             features, labels = batch(BATCH)
             # Half of the runs inherit a stranger's state, so that the network learns to recover from any.
             state = _carried(state, keep=torch.arange(BATCH) % 2 == 1)
-            for x, y in zip(features.split(REACH), labels.split(REACH), strict=True):
+            for x, y in zip(torch.split(features, REACH), torch.split(labels, REACH), strict=True):
                 logits, state = network(x, _carried(state))
                 optimiser.zero_grad()
                 _loss(logits, y, class_weights).backward()  # type: ignore[no-untyped-call]

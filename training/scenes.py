@@ -73,6 +73,13 @@ class Radar:
         wavelength_m = LIGHT_M_PER_US / self.rf_mhz
         return float(self.eirp_dbm - 20 * np.log10(4 * np.pi * self.range_m / wavelength_m))
 
+    @property
+    def steady_dbm(self) -> float:
+        """The direct power that can be counted on. A turning antenna dips below it only in passing nulls."""
+        if not self.antenna:
+            return self.direct_dbm
+        return self.direct_dbm + self.antenna.sidelobe_db - (0 if self.antenna.rpm else self.antenna.ripple_db / 2)
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -96,8 +103,8 @@ def simulate(scene: Scene, count: int, rng: Generator) -> Pulses:
     delay_us = (np.abs(via - source) + np.abs(via)) / LIGHT_M_PER_US
     doa_deg = np.angle(np.append(source, scene.scatterers), deg=True)
     peak_dbm = radar.direct_dbm - np.append(0, scene.echo_loss_db)
-    if radar.direct_dbm + (radar.antenna.sidelobe_db if radar.antenna else 0) < scene.sensitivity_dbm:
-        raise ValueError("the receiver must be sensitive enough to hear the radar's sidelobes")
+    if radar.steady_dbm < scene.sensitivity_dbm or scene.errors.loss >= 1:
+        raise ValueError("the receiver must be able to hear the radar outside its main beam")
 
     parts: list[Pulses] = []
     clock_us, heard = 0.0, 0

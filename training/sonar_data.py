@@ -49,7 +49,7 @@ class SonarData:
         rows = self.rows
         fold_of: dict[int, int] = {}
         once = self.heard_once()
-        for label in np.flatnonzero(~once):
+        for label in np.flatnonzero(~once).tolist():
             for recording in self.recordings_of(label):
                 fold_of.setdefault(recording, len(fold_of) % FOLDS)
         for fold in range(FOLDS):

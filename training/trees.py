@@ -30,7 +30,7 @@ def forest_arrays(model: Any) -> dict[str, Array]:
         nodes += len(trees[-1]["child"])
     kinds = {"child": np.int32, "feature": np.int32, "value": np.float32, "missing_left": np.bool_}
     return {
-        **{name: np.concatenate([tree[name] for tree in trees] or [[]]).astype(kinds[name]) for name in kinds},
+        **{name: np.concatenate([np.zeros(0), *(tree[name] for tree in trees)]).astype(kinds[name]) for name in kinds},
         "root": np.array(roots, np.int32),
         "output": np.array(header("class_id"), np.int32),
         "base": np.array(header("base_scores"), np.float32),

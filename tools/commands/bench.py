@@ -59,7 +59,10 @@ def bench(
         times = {"stages": stages, "end_to_end": heard.timings, "budgets_ms": budgets, "missed": missed}
         click.echo(msgspec.json.encode(about | service | times))
     else:
-        say(f"Bundle {models.id} on {platform.machine()}: {engine} engine, vector path {heard.vector_path}", "bold")
+        say(
+            f"Bundle {models.id} on {platform.machine()}: {engine} engine, vector path {heard.vector_path}",
+            "bold",
+        )
         say(f"Frames of {FRAME_PULSES} pulses, and audio at {rate} Hz")
         show_timings(stages | heard.timings)
         say(f"The service started in {heard.start_s:.2f} s, and its peak memory was {heard.memory_mib or '?'} MiB.")
@@ -74,6 +77,7 @@ def _play(frames: int, rate: int, window_s: float, bundle: str | None, engine: E
     rng = np.random.default_rng(0)
     pulses = simulate(random_scene(rng, random_errors(rng)), frames * FRAME_PULSES, rng)
     pulses["toa_ns"] //= 40  # A busy receiver, so that every frame is full.
-    window = np.rint(32768 * simulate_ship(FLEET[0], Passage(), window_s, rate, rng)) / 32768
+    sound = simulate_ship(FLEET[0], Passage(), window_s, rate, rng)
+    window = np.asarray(np.rint(32768 * sound) / 32768, np.float32)  # As a 16-bit converter gives it.
     audio = audio_frames([window] * (frames // 5), rate)
     return rig.play(list(pulse_frames(pulses)), list(audio), rate, bundle, engine)

@@ -77,7 +77,10 @@ def _show_radars(scenes: tuple[Scene, ...], pulses: Pulses, direct: Array) -> No
         )
     say()
     show_table(("Radar", "Antenna", "PRI, us", "Lost", "Direct", "Echoes", "Right"), rows, text_columns=2)
-    say(f"Pulses: macro-F1 {macro_f1(pulses['direct'], direct):.3f} on {len(pulses)} simulated pulses.", "bold")
+    say(
+        f"Pulses: macro-F1 {macro_f1(pulses['direct'], direct):.3f} on {len(pulses)} simulated pulses.",
+        "bold",
+    )
 
 
 def _show_ships(ships: list[tuple[str, Passage]], labels: Array) -> None:

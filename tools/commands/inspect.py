@@ -23,7 +23,13 @@ def inspect(file: str | None, bundle: str | None, as_json: bool) -> None:
     run_test_vectors(found)
     pulses, sonar, budget = found.pulses, found.sonar, found.budget
     if as_json:
-        about = {"id": found.id, "format": FORMAT, "pulses": pulses.card, "sonar": sonar.card, "budget": budget}
+        about = {
+            "id": found.id,
+            "format": FORMAT,
+            "pulses": pulses.card,
+            "sonar": sonar.card,
+            "budget": budget,
+        }
         click.echo(msgspec.json.encode(about))
         return
     lofar = sonar.card.lofar

@@ -16,9 +16,7 @@ output = click.option("-o", "--output", type=options.PATH, required=True, help="
 epochs = click.option(
     "--epochs", type=click.IntRange(min=1), default=jobs.EPOCHS, help="The most to run; it may stop early."
 )
-base = click.option(
-    "--bundle", metavar="FILE", help="Where the other model comes from.  [default: the shipped bundle]"
-)
+base = click.option("--bundle", metavar="FILE", help="Where the other model comes from.  [default: the shipped bundle]")
 
 
 @click.group()

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCE := kernels firmware_bridge edge training tools
+COMPILED := setup.py pyproject.toml $(shell find kernels firmware_bridge -name '*.p[xy][xdi]' -o -name '*.h')
+
+.PHONY: setup demo test lint bench test-arm test-install model clean
+
+setup: .venv/dev .venv/built  ## .venv, with everything
+
+demo: .venv/built  ## needs only the base install
+	$(BIN)/skerry demo
+
+test: setup
+	$(BIN)/pytest -q
+
+# mypy cannot follow setuptools' package-dir, so it gets a folder of links.
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
+	mkdir -p build/typed/skerry
+	for folder in $(SOURCE); do ln -sfn ../../../$$folder build/typed/skerry/$$folder; done
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p skerry
+
+bench: setup  ## each kernel beside its peers
+	$(BIN)/pytest -q tests/benchmarks/*.py --benchmark-max-time=0.3 --benchmark-columns=min,median,rounds --benchmark-name=short
+
+test-arm: setup  ## cross-build, and test under qemu; needs Debian
+	PYTHON=$(CURDIR)/$(BIN)/python .ci/arm
+
+test-install: setup  ## a wheel and a git URL, each into an empty environment
+	PYTHON=$(CURDIR)/$(BIN)/python .ci/install
+
+model: setup  ## the shipped bundle
+	$(BIN)/skerry train simulated --seed 0 -o edge/shipped.skerry
+
+clean:
+	rm -rf .venv build dist *.egg-info
+	find $(SOURCE) -name '*.so' -delete
+
+.venv/made:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q 'pip>=25.1'
+	touch $@
+
+.venv/built: .venv/made $(COMPILED)
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev: .venv/made pyproject.toml
+	$(BIN)/pip install -q --group dev -e '.[train]'
+	touch .venv/built $@

@@ -1,0 +1,33 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from skerry.edge.engines import import_extra
+from skerry.kernels import available_paths, use_vector_path, vector_path
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(params=available_paths())
+def path(request):
+    """Runs the test once on each vector path that this CPU has."""
+    usual = vector_path()
+    use_vector_path(request.param)
+    yield request.param
+    use_vector_path(usual)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("SKERRY_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public recordings are not here; set SKERRY_TEST_DATA to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def xgboost():
+    return import_extra("xgboost", "train")
