@@ -9,7 +9,7 @@ from skerry.kernels.paths import active_path
 
 from libc.string cimport memcpy, memmove, memset
 
-from loops cimport FIR_TILE, Loops, Tap, loops_of
+from loops cimport FIR_STRIDE, FIR_TILE, Loops, Tap, loops_of
 
 MAX_FACTOR = 16
 
@@ -17,7 +17,6 @@ cdef enum:
     DELAY = 13              # of the filter, in output samples
     HISTORY = 2 * DELAY
     CHUNK = 256             # outputs made at a time, so that the phases stay in the nearest cache
-    STRIDE = HISTORY + CHUNK + FIR_TILE + 6   # a whole number of cache lines
 
 
 def lowpass(factor):
@@ -47,14 +46,14 @@ cdef class Decimator:
         weights = lowpass(self.factor)
         lags = np.flatnonzero(weights)
         column, phase = np.divmod(self.factor - 1 - lags, self.factor)
-        self.taps = np.rec.fromarrays([phase * STRIDE + HISTORY + column, weights[lags]], formats="i4,f4")
-        self.phases = cache_aligned(np.zeros(self.factor * STRIDE, np.float32))
+        self.taps = np.rec.fromarrays([phase * FIR_STRIDE + HISTORY + column, weights[lags]], formats="i4,f4")
+        self.phases = cache_aligned(np.zeros(self.factor * FIR_STRIDE, np.float32))
         self.loops = loops_of(active_path())
         self.reset()
 
     def reset(self):
         """Forget the stream so far."""
-        memset(&self.phases[0], 0, self.factor * STRIDE * sizeof(float))
+        memset(&self.phases[0], 0, self.factor * FIR_STRIDE * sizeof(float))
         self.pending = self.factor - 1
 
     def process(self, samples):
@@ -85,12 +84,11 @@ cdef class Decimator:
             columns = min((self.pending + count) // factor, <Py_ssize_t>CHUNK)
             used = columns * factor - self.pending
             self.hold(samples, factor - self.pending)
-            self.loops.deal(samples + used - (columns - 1) * factor, columns - 1, factor,
-                            phases + HISTORY + 1, STRIDE)
+            self.loops.deal(samples + used - (columns - 1) * factor, columns - 1, factor, phases + HISTORY + 1)
             self.loops.fir(phases, &self.taps[0], self.taps.shape[0], outputs, columns)
             memcpy(out, outputs, columns * sizeof(float))
             for phase in range(factor):
-                memmove(phases + phase * STRIDE, phases + phase * STRIDE + columns, HISTORY * sizeof(float))
+                memmove(phases + phase * FIR_STRIDE, phases + phase * FIR_STRIDE + columns, HISTORY * sizeof(float))
             self.pending = 0
             samples += used
             count -= used
@@ -100,5 +98,5 @@ cdef class Decimator:
     cdef inline void hold(self, const float* samples, Py_ssize_t count) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(count):
-            self.phases[(self.pending + i) * STRIDE + HISTORY] = samples[i]
+            self.phases[(self.pending + i) * FIR_STRIDE + HISTORY] = samples[i]
         self.pending += count

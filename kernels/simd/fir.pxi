@@ -2,25 +2,27 @@
 
 
 cdef inline void deal_columns(
-    const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases, Py_ssize_t stride
+    const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases
 ) noexcept nogil:
     cdef Py_ssize_t column, phase
     for column in range(columns):
         for phase in range(factor):
-            phases[phase * stride + column] = samples[column * factor + phase]
+            phases[phase * FIR_STRIDE + column] = samples[column * factor + phase]
 
 
-cdef void deal(
-    const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases, Py_ssize_t stride
-) noexcept nogil:
-    """Deal samples out in turn to `factor` rows, `stride` apart."""
-    # Given a constant factor, the compiler turns the loop into vector shuffles.
+cdef void deal(const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases) noexcept nogil:
+    """Deal samples out in turn to `factor` rows, FIR_STRIDE apart."""
+    # Given a constant factor, the compiler unrolls the loop, or turns it into vector shuffles.
     if factor == 2:
-        deal_columns(samples, columns, 2, phases, stride)
+        deal_columns(samples, columns, 2, phases)
     elif factor == 4:
-        deal_columns(samples, columns, 4, phases, stride)
+        deal_columns(samples, columns, 4, phases)
+    elif factor == 6:
+        deal_columns(samples, columns, 6, phases)
+    elif factor == 8:
+        deal_columns(samples, columns, 8, phases)
     else:
-        deal_columns(samples, columns, factor, phases, stride)
+        deal_columns(samples, columns, factor, phases)
 
 
 cdef void fir(

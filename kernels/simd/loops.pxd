@@ -5,6 +5,7 @@ from libc.stdint cimport int8_t, int32_t, uint8_t
 cdef enum:
     WIDEST = 16       # the most lanes of any path; rows are padded to a multiple of it
     FIR_TILE = 128    # the filter may read and write this far past its last output
+    FIR_STRIDE = 416  # between the rows of its input: whole cache lines, for 26 past samples, 256 new, and a tile
     LSTM_CHUNK = 32   # pulses taken through each stage of the network together
     MAX_WIDTH = 256   # of the network's input and of every layer
 
@@ -52,7 +53,7 @@ cdef struct Stream:
 cdef struct Loops:
     int lanes, weight_run, zero_point
     bint (*all_finite)(const float*, Py_ssize_t) noexcept nogil
-    void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
+    void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
     void (*fir)(const float*, const Tap*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
     void (*tpsw)(const SplitWindow*, const float*, double*, float*) noexcept nogil
     void (*lstm)(const Network*, const float*, const Stream*, const uint8_t*, Py_ssize_t, float*) noexcept nogil

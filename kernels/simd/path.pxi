@@ -14,7 +14,7 @@ include "lstm.pxi"
 
 
 cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
-    # x - x is zero for a finite x, and NaN otherwise.
+    # Zero times x, or x - x, is zero for a finite x and NaN otherwise.
     cdef Py_ssize_t i = 0, j
     cdef vf total = vf_splat(0), tile
     cdef float lanes[WIDEST]
