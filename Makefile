@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := kernels firmware_bridge edge training tools
 COMPILED := setup.py pyproject.toml $(shell find kernels firmware_bridge -name '*.p[xy][xdi]' -o -name '*.h')
 
-.PHONY: setup demo test lint bench test-arm test-install model clean
+.PHONY: setup demo test lint bench kit evidence fuzz test-arm test-install model clean
 
 setup: .venv/dev .venv/built  ## .venv, with everything
 
@@ -25,7 +25,16 @@ lint: setup
 bench: setup  ## each kernel beside its peers
 	$(BIN)/pytest -q tests/benchmarks/*.py --benchmark-max-time=0.3 --benchmark-columns=min,median,rounds --benchmark-name=short
 
-test-arm: setup  ## cross-build, and test under qemu; needs Debian
+kit: setup  ## one archive that installs on an ARM box; needs Debian
+	PYTHON=$(CURDIR)/$(BIN)/python tools/kit/build
+
+evidence: setup  ## the long trials: slow lines, 200 kills, the soak
+	$(BIN)/pytest -q -s tests/evidence/test_*.py
+
+fuzz: setup  ## coverage-guided, under AddressSanitizer; needs clang
+	PYTHON=$(CURDIR)/$(BIN)/python tests/evidence/fuzz.sh
+
+test-arm: kit  ## the tests and the kit, under qemu
 	PYTHON=$(CURDIR)/$(BIN)/python .ci/arm
 
 test-install: setup  ## a wheel and a git URL, each into an empty environment

@@ -16,7 +16,7 @@ ARM_PATHS = {"neon": [], "neon_dot": ["-march=armv8.2-a+dotprod"]}
 
 # Without contraction the compiler fuses only what the source fuses, so every CPU rounds alike.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
-CHECK_BOUNDS = bool(os.environ.get("SKERRY_CHECK_BOUNDS"))
+CHECK_BOUNDS = bool(os.environ.get("SKERRY_CHECK_BOUNDS"))  # For debugging.
 
 
 def vector_paths() -> dict[str, list[str]]:

@@ -1,12 +1,13 @@
 """A bundle's container: a zip of named members, with a format version and an id that covers them all."""
 
-import hashlib
 import io
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import msgspec
+from nacl.bindings import crypto_hash_sha256
 
 from skerry.firmware_bridge.errors import SkerryError
 
@@ -16,7 +17,7 @@ MAX_BYTES = 128 << 20  # Packed or unpacked.
 MAX_MEMBERS = 256
 
 
-class NewerFormat(SkerryError):
+class _NewerFormat(Exception):
     """The bundle may be sound, but a later Skerry wrote it."""
 
 
@@ -25,13 +26,28 @@ class Manifest(msgspec.Struct):
     id: str = ""
 
 
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn whatever is found wrong inside the block into one line about this bundle."""
+    try:
+        yield
+    except _NewerFormat as error:
+        raise SkerryError(f"{name} is from a newer version of Skerry: {error}; upgrade Skerry") from error
+    except KeyError as error:
+        raise SkerryError(f"{name} is damaged: it has no {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise SkerryError(f"{name} is damaged, or is no Skerry bundle: {error}") from error
+
+
+def sha256(data: bytes) -> bytes:
+    """libsodium's, which a box loads anyway. hashlib would bring in OpenSSL, and 4 MiB with it."""
+    return crypto_hash_sha256(data)
+
+
 def identity(members: Mapping[str, bytes]) -> str:
     """A hash of the members' names and contents, so that packing them again keeps it."""
-    digest = hashlib.sha256()
-    for name, content in sorted(members.items()):
-        digest.update(f"{name}\0{len(content)}\0".encode())
-        digest.update(content)
-    return digest.hexdigest()[:16]
+    entries = (f"{name}\0{len(content)}\0".encode() + content for name, content in sorted(members.items()))
+    return sha256(b"".join(entries)).hex()[:16]
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:
@@ -45,7 +61,7 @@ def pack(members: Mapping[str, bytes]) -> bytes:
 
 
 def unpack(packed: bytes) -> dict[str, bytes]:
-    """The members, checked against the id. Raises ValueError with the reason if they are damaged."""
+    """The members, checked against the id. Call it inside `blaming`."""
     try:
         with zipfile.ZipFile(io.BytesIO(packed)) as archive:
             entries = [entry for entry in archive.infolist() if not entry.filename.endswith("/")]
@@ -60,7 +76,7 @@ def unpack(packed: bytes) -> dict[str, bytes]:
         raise ValueError(f"it has no {MANIFEST}")
     manifest = msgspec.json.decode(members.pop(MANIFEST), type=Manifest)
     if manifest.format > FORMAT:
-        raise NewerFormat(f"its format is {manifest.format}, and this version reads up to {FORMAT}")
+        raise _NewerFormat(f"its format is {manifest.format}, and this version reads up to {FORMAT}")
     if manifest.format < 1 or manifest.id != identity(members):
         raise ValueError("its contents do not match its id")
     return members

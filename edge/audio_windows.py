@@ -13,14 +13,18 @@ MAX_SAMPLE = 1e12
 NO_SAMPLES = np.zeros(0, np.float32)
 
 
+def check_rate(settings: LofarSettings, sample_rate: int) -> None:
+    if sample_rate > MAX_RATE_HZ:
+        raise SkerryError(f"audio at {sample_rate} Hz is beyond the limit of {MAX_RATE_HZ} Hz")
+    if sample_rate < 2 * settings.top_hz:
+        raise SkerryError(f"audio at {sample_rate} Hz lacks the model's band, which reaches {settings.top_hz:g} Hz")
+
+
 class AudioWindows:
     """One unbroken stretch of audio. A window starts every `hop` samples at the model's rate."""
 
     def __init__(self, settings: LofarSettings, sample_rate: int, hop: int | None = None) -> None:
-        if sample_rate > MAX_RATE_HZ:
-            raise SkerryError(f"audio at {sample_rate} Hz is beyond the limit of {MAX_RATE_HZ} Hz")
-        if sample_rate < 2 * settings.top_hz:
-            raise SkerryError(f"audio at {sample_rate} Hz lacks the model's band, which reaches {settings.top_hz:g} Hz")
+        check_rate(settings, sample_rate)
         self.sample_rate = sample_rate
         self._size = settings.window_size
         self._hop = hop or settings.window_size

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Generic, Self, TypeAlias, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeAlias, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -20,6 +20,8 @@ from skerry.kernels.arrays import Array, checked
 from skerry.kernels.features import FEATURES, check_pulses
 
 SHIPPED = Path(__file__).with_name("shipped.skerry")
+ModelName: TypeAlias = Literal["pulses", "sonar"]
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
 UNKNOWN = "unknown"
 MAX_LABEL = 200
 MAX_TEST_PULSES = 4096
@@ -88,6 +90,14 @@ class Bundle:
     def id(self) -> str:
         return archive.identity(self.members())
 
+    @cached_property
+    def model_ids(self) -> dict[str, str]:
+        """A hash for each model, by which a box knows that it already has one."""
+        return {name: archive.identity(self.members_of(name)) for name in MODELS}
+
+    def members_of(self, model: str) -> dict[str, bytes]:
+        return {name: content for name, content in self.members().items() if name.startswith(f"{model}/")}
+
     def members(self) -> dict[str, bytes]:
         return {
             "budget.json": msgspec.json.encode(self.budget),
@@ -104,19 +114,18 @@ class Bundle:
 
     @classmethod
     def from_bytes(cls, packed: bytes, name: str = "the bundle") -> Self:
-        try:
+        with archive.blaming(name):
             members = archive.unpack(packed)
+        return cls.from_members(members, name)
+
+    @classmethod
+    def from_members(cls, members: Mapping[str, bytes], name: str = "the bundle") -> Self:
+        with archive.blaming(name):
             return cls(
                 _read_model("pulses", "model.onnx", PulseCard, members),
                 _read_model("sonar", "model.treelite", SonarCard, members),
                 msgspec.json.decode(members["budget.json"], type=Budget),
             )
-        except archive.NewerFormat as error:
-            raise SkerryError(f"{name} is from a newer version of Skerry: {error}; upgrade Skerry") from error
-        except KeyError as error:
-            raise SkerryError(f"{name} is damaged: it has no {error}") from error
-        except ValueError as error:
-            raise SkerryError(f"{name} is damaged, or is no Skerry bundle: {error}") from error
 
 
 BundleSource: TypeAlias = Bundle | FilePath | None

@@ -1,32 +1,43 @@
-"""Times each stage of a bundle's two pipelines on this CPU, using its test vectors as input."""
+"""Times a bundle's two pipelines on this CPU, using its test vectors as input."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
+from skerry.edge.audio_channel import AudioChannel
 from skerry.edge.audio_windows import AudioWindows
-from skerry.edge.bundle import Bundle
+from skerry.edge.bundle import Budget, Bundle
 from skerry.edge.engines import Engine, make_forest, make_lstm
 from skerry.edge.lofar import LofarSettings, describe, spectrum
-from skerry.firmware_bridge import FrameDecoder, decode_audio, decode_pulses, encode_pulses
+from skerry.edge.messages import Timing
+from skerry.edge.pulse_channel import PulseChannel
+from skerry.firmware_bridge import Frame, FrameDecoder, decode_audio, decode_pulses, encode_pulses
+from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames
+from skerry.firmware_bridge.sources import FramedAudio, FramedPulses
 from skerry.kernels import PulseFeatures
+from skerry.kernels.arrays import Floats, Pulses
 from skerry.kernels.decimator import MAX_FACTOR
 
+PULSE_FRAME, AUDIO_WINDOW = "pulse frame", "audio window"
 
-class Timing(Struct, frozen=True):
-    p50_ms: float
-    p99_ms: float
-    worst_ms: float
-    count: int
 
-    @classmethod
-    def of(cls, seconds: Sequence[float]) -> Self:
-        p50, p99, worst = (round(1000 * float(x), 4) for x in np.percentile(seconds, [50, 99, 100]))
-        return cls(p50, p99, worst, len(seconds))
+def timing_of(seconds: Sequence[float]) -> Timing:
+    p50, p99, worst = (round(1000 * float(x), 4) for x in np.percentile(seconds, [50, 99, 100]))
+    return Timing(p50, p99, worst, len(seconds))
+
+
+def missed_budgets(timings: Mapping[str, Timing], budget: Budget) -> list[str]:
+    limits = {PULSE_FRAME: budget.pulse_frame_ms, AUDIO_WINDOW: budget.audio_window_ms}
+    return [
+        f"p99 for one {name} is {timings[name].p99_ms:.3f} ms, over its budget of {limit:g} ms"
+        for name, limit in limits.items()
+        if timings[name].p99_ms > limit
+    ]
 
 
 def sensor_rate(lofar: LofarSettings, near_hz: int = 48000) -> int:
@@ -34,46 +45,64 @@ def sensor_rate(lofar: LofarSettings, near_hz: int = 48000) -> int:
     return lofar.rate_hz * min(max(near_hz // lofar.rate_hz, 1), MAX_FACTOR)
 
 
+def time_channels(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timing]:
+    """From a frame's last byte to its report, without a port. Every fifth repeat times an audio window."""
+    rate, pulses = sensor_rate(bundle.sonar.card.lofar), _pulse_frames(bundle)
+    radar = PulseChannel(FramedPulses(Link("pulses")), bundle, engine)
+    hydrophone = AudioChannel(FramedAudio(Link("audio")), bundle, engine)
+    frames = (encode_pulses(next(pulses), sequence) for sequence in range(repeats))
+    audio = audio_frames([_window(bundle, rate)] * (repeats // 5), rate)
+    windows = [_clocked(hydrophone.feed, frame.data) for frame in audio]
+    return {
+        PULSE_FRAME: timing_of([_clocked(radar.feed, frame)[0] for frame in frames]),
+        AUDIO_WINDOW: timing_of([seconds for seconds, reports in windows if reports]),
+    }
+
+
 def time_stages(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timing]:
     """Pulse stages take one full frame, and audio stages one window."""
-    return {name: _time(stage, repeats) for name, stage in _stages(bundle, engine).items()}
-
-
-def _time(stage: Callable[[], object], repeats: int) -> Timing:
-    seconds = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        stage()
-        seconds.append(time.perf_counter() - start)
-    return Timing.of(seconds[1:])
-
-
-def _stages(bundle: Bundle, engine: Engine) -> dict[str, Callable[[], object]]:
-    pulses = np.resize(bundle.pulses.arrays["test.pulses"], FRAME_PULSES)
-    pulse_frame = encode_pulses(pulses, 0)
+    lofar, pulses = bundle.sonar.card.lofar, _pulse_frames(bundle)
     features, lstm = PulseFeatures(), make_lstm(bundle.pulses, engine)
-    inputs = features.process(pulses)
-    lap_ns = np.ptp(pulses["toa_ns"]) + 1000
-
-    def next_features() -> object:
-        pulses["toa_ns"] += lap_ns
-        return features.process(pulses)
-
-    lofar = bundle.sonar.card.lofar
     rate = sensor_rate(lofar)
-    window = np.asarray(bundle.sonar.arrays["test.audio"] / 128, np.float32)
-    audio = np.repeat(window, rate // lofar.rate_hz)
+    audio, window = _window(bundle, rate), _window(bundle, lofar.rate_hz)
     audio_bytes = b"".join(frame.data for frame in audio_frames([audio], rate))
-    windows, forest = AudioWindows(lofar, rate), make_forest(bundle.sonar, engine)
     line = spectrum(window, lofar)
-    row = describe(line, lofar)[None]
-    return {
-        "pulses: decode": lambda: [decode_pulses(frame) for frame in FrameDecoder().feed(pulse_frame)],
-        "pulses: features": next_features,
-        "pulses: LSTM": lambda: lstm.process(*inputs),
-        "audio: decode": lambda: [decode_audio(frame) for frame in FrameDecoder().feed(audio_bytes)],
-        "audio: decimate": lambda: windows.process(audio),
-        "audio: LOFAR": lambda: spectrum(window, lofar),
-        "audio: TPSW": lambda: describe(line, lofar),
-        "audio: forest": lambda: forest.predict(row),
+    stages: dict[str, tuple[Callable[[Any], object], Iterator[Any]]] = {
+        "pulses: decode": (partial(_decode, decode_pulses), repeat(encode_pulses(next(pulses), 0))),
+        "pulses: features": (features.process, pulses),
+        "pulses: LSTM": (lambda inputs: lstm.process(*inputs), map(features.process, pulses)),
+        "audio: decode": (partial(_decode, decode_audio), repeat(audio_bytes)),
+        "audio: decimate": (AudioWindows(lofar, rate).process, repeat(audio)),
+        "audio: LOFAR": (partial(spectrum, settings=lofar), repeat(window)),
+        "audio: TPSW": (partial(describe, settings=lofar), repeat(line)),
+        "audio: forest": (make_forest(bundle.sonar, engine).predict, repeat(describe(line, lofar)[None])),
     }
+    return {
+        name: timing_of([_clocked(stage, next(inputs))[0] for _ in range(repeats + 1)][1:])
+        for name, (stage, inputs) in stages.items()
+    }
+
+
+def _clocked(work: Callable[[Any], object], argument: object) -> tuple[float, object]:
+    start = time.perf_counter()
+    result = work(argument)
+    return time.perf_counter() - start, result
+
+
+def _decode(decode: Callable[[Frame], object], data: bytes) -> list[object]:
+    return [decode(frame) for frame in FrameDecoder().feed(data)]
+
+
+def _pulse_frames(bundle: Bundle) -> Iterator[Pulses]:
+    """The test pulses over and over, each lap later than the last."""
+    pulses = np.resize(bundle.pulses.arrays["test.pulses"], FRAME_PULSES)
+    pulses["toa_ns"] = np.sort(pulses["toa_ns"] - pulses["toa_ns"].min())
+    lap_ns = pulses["toa_ns"][-1] + 1000
+    while True:
+        yield pulses
+        pulses["toa_ns"] += lap_ns
+
+
+def _window(bundle: Bundle, rate: int) -> Floats:
+    samples = np.asarray(bundle.sonar.arrays["test.audio"] / 128, np.float32)
+    return np.repeat(samples, rate // bundle.sonar.card.lofar.rate_hz)

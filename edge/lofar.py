@@ -20,7 +20,7 @@ Count = Annotated[int, Meta(ge=1, le=1 << 20)]
 class LofarSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """Audio at `rate_hz` is cut into windows, each the mean of `frames` overlapping spectra."""
 
-    rate_hz: Count
+    rate_hz: Annotated[int, Meta(ge=1000, le=96000)]
     window_size: Count
     fft_size: Count
     frames: Annotated[int, Meta(ge=2, le=64)]
@@ -31,7 +31,7 @@ class LofarSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def __post_init__(self) -> None:
         fits = 2 * max(self.gap, self.bands) <= self.bins and self.fft_size + self.frames <= self.window_size
-        if not fits or self.gap > self.half_width:
+        if not fits or not 0.1 <= self.window_s <= 10 or self.gap > self.half_width:
             raise SkerryError(f"the spectrum settings do not fit together: {self}")
 
     @classmethod

@@ -11,7 +11,8 @@ ROOM = 16384  # Pulses held before a summary is due early.
 class PulseTally:
     """Only copies as pulses arrive. The arithmetic waits for the summary, when it is cheap for each pulse."""
 
-    def __init__(self) -> None:
+    def __init__(self, bundle_id: str) -> None:
+        self._bundle_id = bundle_id
         self._pulses: list[bytes] = []
         self._direct: list[Array] = []
         self._count = 0
@@ -31,12 +32,17 @@ class PulseTally:
         order = np.argsort(pulses["emitter"], kind="stable")
         starts = np.flatnonzero(np.diff(pulses["emitter"][order], prepend=np.inf))
         return [
-            _summary(int(pulses["emitter"][rows[0]]), pulses["toa_ns"][rows], pulses["doa_deg"][rows[direct[rows]]])
+            _summary(
+                int(pulses["emitter"][rows[0]]),
+                pulses["toa_ns"][rows],
+                pulses["doa_deg"][rows[direct[rows]]],
+                self._bundle_id,
+            )
             for rows in np.split(order, starts)[1:]
         ]
 
 
-def _summary(emitter: int, toa_ns: Array, direct_deg: Array) -> PulseSummary:
+def _summary(emitter: int, toa_ns: Array, direct_deg: Array, bundle_id: str) -> PulseSummary:
     radians = np.radians(direct_deg, dtype=np.float32)
     bearing_deg = float(np.degrees(np.arctan2(np.sin(radians).sum(), np.cos(radians).sum())))
     return PulseSummary(
@@ -47,4 +53,5 @@ def _summary(emitter: int, toa_ns: Array, direct_deg: Array) -> PulseSummary:
         direct=len(direct_deg),
         scattered=len(toa_ns) - len(direct_deg),
         bearing_deg=round(100 * bearing_deg) % 36000 / 100 if len(direct_deg) else None,
+        bundle=bundle_id,
     )

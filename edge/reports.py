@@ -4,6 +4,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from skerry.firmware_bridge.link import Link
+
 
 class Ready(Struct, tag="ready"):
     """The ports are open, so nothing sent from now on is missed."""
@@ -31,26 +33,14 @@ class PulseSummary(Struct, tag="pulses"):
     direct: int
     scattered: int
     bearing_deg: float | None  # The circular mean of the direct pulses.
+    bundle: str
 
 
 class Ship(Struct, tag="ship"):
     start_s: float
     label: str
     confidence: float
-
-
-class Link(Struct, tag="link"):
-    """One input's health, counted from the start."""
-
-    input: str
-    connected: bool = True
-    frames: int = 0
-    corrupt_frames: int = 0  # Failed their CRC.
-    missing_frames: int = 0  # Sequence numbers that never arrived whole.
-    refused_frames: int = 0  # Arrived whole, and were of no use.
-    restarts: int = 0
-    reconnects: int = 0
-    problem: str | None = None
+    bundle: str
 
 
 Report: TypeAlias = Ready | Pulse | PulseSummary | Ship | Link

@@ -1,109 +1,154 @@
-"""The running lookout: a thread for each port feeds its channel, and reports leave as JSON lines."""
+"""The running lookout: joins ports, channels, the output and the box, with a thread for each."""
 
 import logging
-import threading
+import os
+import select
 import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from typing import BinaryIO
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from skerry.edge.bundle import load_bundle
-from skerry.edge.channels import AudioChannel, Channel, PulseChannel
-from skerry.edge.engines import Engine
-from skerry.edge.pulse_sorter import PulseSorter
-from skerry.edge.reports import Link, Ready, Report
-from skerry.edge.ship_identifier import ShipIdentifier
-from skerry.firmware_bridge import SkerryError
-from skerry.firmware_bridge.port import DEFAULT_BAUD, WAIT_S, Port, PortError
+from skerry.edge.audio_channel import AudioChannel
+from skerry.edge.bundle import Bundle, load_bundle
+from skerry.edge.channel import Channel
+from skerry.edge.crew import Crew
+from skerry.edge.inlet import Inlet
+from skerry.edge.outlet import Outlet
+from skerry.edge.pulse_channel import PulseChannel
+from skerry.edge.reports import Pulse, Ready, Report
+from skerry.edge.settings import Settings
+from skerry.firmware_bridge.line import Line
+from skerry.firmware_bridge.link import Link
+from skerry.firmware_bridge.pcm_source import RawAudio
+from skerry.firmware_bridge.port import PortError
+from skerry.firmware_bridge.sources import FramedAudio, FramedPulses
+from skerry.firmware_bridge.text_source import TextPulses
 from skerry.kernels import vector_path
 
-TICK_S = 1.0
+if TYPE_CHECKING:
+    from skerry.edge.box import Box
+
+PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
 log = logging.getLogger("skerry")
 
 
-class Settings(msgspec.Struct, frozen=True):
-    pulses: str | None = None
-    audio: str | None = None
-    baud: int = DEFAULT_BAUD
-    dtr: bool = True
-    bundle: str | None = None
-    engine: Engine = "kernels"
-    each_pulse: bool = False
-
-
 class Service:
-    def __init__(self, settings: Settings, output: BinaryIO) -> None:
-        if not (settings.pulses or settings.audio):
-            raise SkerryError("there is nothing to listen to; give --pulses PORT, --audio PORT or both")
-        self._settings = settings
-        self._output = output
-        self._writing = threading.Lock()
-        self._encoder = msgspec.json.Encoder()
-        self._stopping = False
-        self._bundle = load_bundle(settings.bundle)
-        self._inputs: list[tuple[str, Channel]] = []
-        if settings.pulses:
-            sorter = PulseSorter(self._bundle, settings.engine)
-            self._inputs.append((settings.pulses, PulseChannel(sorter, settings.each_pulse)))
-        if settings.audio:
-            self._inputs.append((settings.audio, AudioChannel(ShipIdentifier(self._bundle, settings.engine))))
+    def __init__(self, settings: Settings, output_fd: int = 1) -> None:
+        self._settings, self._output_fd = settings, output_fd
+        self._crew = Crew()
+        self._inlets: list[Inlet] = []
+        self._lines: dict[str, Line] = {}
+        self._problems: dict[str, str | None] = {}
+        self._control_advanced_at = time.monotonic()
+        self._outlet = Outlet(self._line(settings.results).write if settings.results else self._print)
+        self._box: Box | None = None
+        if settings.state:
+            from skerry.edge import box
+
+            self._box = box.Box(Path(settings.state), settings, self._inlets, lambda: self._outlet.dropped_lines)
+        self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle)
+        self._add_inlets(self._bundle)
+        self._control_line = self._line(settings.control) if settings.control else None
 
     def run(self) -> None:
-        """Listen until `stop`. A port that is missing now is an error; one that goes later is waited for."""
-        with ExitStack() as stack:
-            ports = [stack.enter_context(self._open(name)) for name, _ in self._inputs]
-            self._emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
-            pool = stack.enter_context(ThreadPoolExecutor())
-            stack.callback(self.stop)
-            list(pool.map(self._listen, ports, [channel for _, channel in self._inputs]))
+        """Listen until `stop`, and then finish with what has already arrived."""
+        crew, box = self._crew, self._box
+        self._open_ports()
+        self._emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
+        crew.start(self._outlet.run)
+        listeners = [crew.start(partial(inlet.run, lambda: crew.stopping)) for inlet in self._inlets]
+        recorder = box and crew.start(box.recorder.run)
+        if box and self._control_line:
+            crew.start(partial(self._answer, box, self._control_line))
+        crew.watch(self._advances)
+
+        for thread in listeners:
+            thread.join(PATIENCE_S)
+        if box and recorder:
+            box.recorder.close()
+            recorder.join(PATIENCE_S)
+        self._outlet.drain(PATIENCE_S)
+        if self._outlet.dropped_lines:
+            log.warning("%d lines of output were dropped: their reader did not keep up", self._outlet.dropped_lines)
+        crew.raise_any_error()
 
     def stop(self) -> None:
-        """Finish with what has already arrived. Safe in a signal handler."""
-        self._stopping = True
+        """Safe in a signal handler."""
+        self._crew.stopping = True
 
-    def _open(self, name: str) -> Port:
-        return Port(name, self._settings.baud, self._settings.dtr)
+    def _line(self, name: str, baud: int | None = None) -> Line:
+        return self._lines.setdefault(name, Line(name, baud or self._settings.baud, self._settings.dtr))
 
-    def _listen(self, port: Port, channel: Channel) -> None:
-        next_tick = time.monotonic() + TICK_S
-        try:
-            while not self._stopping:
-                if channel.link.connected:
-                    self._read(port, channel)
-                else:
-                    time.sleep(WAIT_S)
-                    with suppress(PortError):
-                        port = self._open(port.name)
-                        channel.link.connected, channel.link.problem = True, None
-                        channel.link.reconnects += 1
-                if time.monotonic() >= next_tick:
-                    next_tick = time.monotonic() + TICK_S
-                    self._emit(channel.tick())
-            deadline = time.monotonic() + TICK_S
-            while channel.link.connected and time.monotonic() < deadline and self._read(port, channel, False):
-                pass
-            self._emit(channel.finish())
-        finally:
-            self.stop()
-            port.close()
+    def _add_inlets(self, bundle: Bundle) -> None:
+        s, keeper = self._settings, self._box.recorder if self._box else None
+        channel: Channel[Any]
+        if s.pulses:
+            pulses = (TextPulses if s.pulse_format == "text" else FramedPulses)(Link("pulses"))
+            channel = PulseChannel(pulses, bundle, s.engine, keeper, s.each_pulse)
+            self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, self._emit))
+        if s.audio:
+            link = Link("audio")
+            if s.audio_format == "framed" or not s.audio_rate:
+                channel = AudioChannel(FramedAudio(link), bundle, s.engine, keeper)
+            else:
+                raw = RawAudio(link, s.audio_format, s.audio_rate, s.audio_channels)
+                channel = AudioChannel(raw, bundle, s.engine, keeper)
+            self._inlets.append(Inlet(self._line(s.audio, s.audio_baud), channel, self._emit))
 
-    def _read(self, port: Port, channel: Channel, wait: bool = True) -> bool:
-        try:
-            data = port.read(wait)
-        except PortError as error:
-            port.close()
-            channel.link.connected, channel.link.problem = False, str(error)
-            return False
-        self._emit(channel.feed(data))
-        return bool(data)
+    def _open_ports(self) -> None:
+        """A missing port is an error. But a box must stay reachable, so it starts if any of its ports opens."""
+        errors = []
+        for line in self._lines.values():
+            try:
+                line.open()
+            except PortError as error:
+                line.problem = str(error)
+                errors.append(error)
+        if errors and (not self._box or len(errors) == len(self._lines)):
+            raise errors[0]
+        for cause in errors:
+            log.warning("%s; waiting for it", cause)
+
+    def _advances(self) -> list[float]:
+        control = [self._control_advanced_at] if self._control_line else []
+        return [*control, *(inlet.advanced_at for inlet in self._inlets)]
+
+    def _answer(self, box: "Box", line: Line) -> None:
+        outlet = self._outlet
+        if line.name != self._settings.results:
+            outlet = Outlet(line.write)
+            self._crew.start(outlet.run)
+        while not self._crew.stopping:
+            for frame in box.control.feed(line.read()):
+                outlet.reply(frame)
+            self._control_advanced_at = time.monotonic()
 
     def _emit(self, reports: Sequence[Report]) -> None:
-        if reports:
-            with self._writing:
-                self._output.write(self._encoder.encode_lines(reports))
-                self._output.flush()
-            if isinstance(link := reports[-1], Link) and link.problem:
-                log.warning("%s: %s", link.input, link.problem)
+        if not reports:
+            return
+        rest = [report for report in reports if type(report) is not Pulse]
+        self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
+        if self._box and rest:
+            self._box.recorder.add(rest, self._box.state.bundle.id)
+        for link in rest:
+            if isinstance(link, Link) and link.problem != self._problems.get(link.input):
+                self._problems[link.input] = link.problem
+                log.warning("%s: %s", link.input, link.problem or "well again")
+
+    def _print(self, data: bytes) -> bool:
+        try:
+            unsent = memoryview(data)
+            while unsent:
+                select.select([], [self._output_fd], [])
+                unsent = unsent[os.write(self._output_fd, unsent) :]
+        except OSError as error:
+            if isinstance(error, BrokenPipeError) and not self._box:
+                self.stop()  # With no store and no reader, the results have nowhere to go.
+            return False
+        return True
+
+
+_ENCODER = msgspec.json.Encoder()

@@ -51,6 +51,10 @@ class FrameDecoder:
                 frames.append(frame)
         return frames
 
+    def resynchronise(self) -> None:
+        """Bytes were skipped. The frames that this cut in two are not the line's fault, so they are not counted."""
+        self._partial, self._in_damage = b"", True
+
 
 def _decode(piece: bytes) -> Frame | None:
     content = unstuff(piece) if len(piece) <= MAX_STUFFED else None

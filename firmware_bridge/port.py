@@ -15,6 +15,7 @@ from skerry.firmware_bridge.errors import SkerryError
 DEFAULT_BAUD = 921600
 READ_SIZE = 1 << 16
 WAIT_S = 0.2
+STUCK_S = 30
 
 _CAUSES = {
     errno.ENOENT: "there is no such device",
@@ -41,11 +42,9 @@ class Port:
             if isinstance(reason, termios.error):
                 cause = "it is not a serial device"
             raise PortError(f"cannot open port {name}: {cause}") from error
-        self._poll: select.poll | None = None
+        self._has_descriptor = False
         with suppress(io.UnsupportedOperation):
-            descriptor = self._serial.fileno()
-            self._poll = select.poll()
-            self._poll.register(descriptor, select.POLLIN)
+            self._has_descriptor = self._serial.fileno() >= 0
 
     def __enter__(self) -> Self:
         return self
@@ -56,12 +55,12 @@ class Port:
     def read(self, wait: bool = True) -> bytes:
         """Whatever has arrived. If nothing has, wait up to WAIT_S for it."""
         try:
-            if self._poll is None:
+            if not self._has_descriptor:
                 return self._serial.read(max(int(wait), self._serial.in_waiting))
             # pyserial's own read drops what it has gathered at an unplug, and takes a socket byte by byte.
-            if not self._poll.poll(1000 * WAIT_S * wait):
+            if not select.select([self._descriptor()], [], [], WAIT_S * wait)[0]:
                 return b""
-            if data := os.read(self._serial.fileno(), READ_SIZE):
+            if data := os.read(self._descriptor(), READ_SIZE):
                 return data
         except BlockingIOError:
             return b""
@@ -70,13 +69,27 @@ class Port:
         raise PortError(f"lost port {self.name}: the other end closed")
 
     def write(self, data: bytes) -> None:
+        """Waits for as long as the line keeps taking bytes."""
         try:
-            self._serial.write(data)
+            if not self._has_descriptor:
+                self._serial.write(data)
+                return
+            unsent = memoryview(data)
+            while unsent:
+                if not select.select([], [self._descriptor()], [], STUCK_S)[1]:
+                    raise PortError(f"lost port {self.name}: it has taken no byte for {STUCK_S} s")
+                with suppress(BlockingIOError):
+                    unsent = unsent[os.write(self._descriptor(), unsent) :]
         except OSError as error:
-            raise PortError(f"lost port {self.name}: {error}") from error
+            raise PortError(f"lost port {self.name}: {error.strerror or error}") from error
+
+    def _descriptor(self) -> int:
+        """Asked for at each use: another thread may have closed the port, and the number gone to a new file."""
+        if not self._serial.is_open:
+            raise PortError(f"lost port {self.name}")
+        return self._serial.fileno()
 
     def close(self) -> None:
-        with suppress(OSError, termios.error):
-            self._serial.flush()
+        """The system sends what is still queued."""
         with suppress(OSError, termios.error):
             self._serial.close()

@@ -27,15 +27,19 @@ def read_pulses(path: FilePath) -> Pulses:
     The columns are toa_us, rf_mhz, pw_us, pa_dbm and doa_deg, and if wanted emitter, pri_us and direct.
     """
     parts = [np.zeros(0, PULSE)]
-    with open_table(path, REQUIRED, OPTIONAL) as table:
+    with open_table(path, REQUIRED, OPTIONAL) as (table, body):
         lines_before = table.header_line
-        while lines := list(islice(table.body, LINES_AT_ONCE)):
-            try:
-                parts.append(_read_plain(table, lines))
-            except ValueError:
-                parts.append(_read_by_cell(table, lines, lines_before))
+        while lines := list(islice(body, LINES_AT_ONCE)):
+            parts.append(read_lines(table, lines, lines_before))
             lines_before += len(lines)
     return np.concatenate(parts)
+
+
+def read_lines(table: Table, lines: list[str], lines_before: int = 0) -> Pulses:
+    try:
+        return _read_plain(table, lines)
+    except ValueError:
+        return _read_by_cell(table, lines, lines_before)
 
 
 def _read_plain(table: Table, lines: list[str]) -> Pulses:

@@ -1,7 +1,7 @@
 """Finds the header of a table as people save one: any usual separator or letter case, under any title."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -22,13 +22,11 @@ class Table:
     width: int  # How many cells the header has.
     separator: str
     header_line: int  # Counted from 1.
-    body: TextIO  # The lines after the header.
 
-    def rows(self, lines: Sequence[str] | TextIO, lines_before: int) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
         """The line number and stripped cells of each row that is not empty, padded to the header's width."""
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        for row in reader:
-            number, cells = lines_before + reader.line_num, [cell.strip() for cell in row]
+        for number, row in _split(lines, self.separator, self.name):
+            number, cells = lines_before + number, [cell.strip() for cell in row]
             if any(cells[self.width :]):
                 raise SkerryError(f"{self.name} line {number} has {len(cells)} cells, and the header {self.width}")
             if any(cells):
@@ -36,34 +34,35 @@ class Table:
 
 
 @contextmanager
-def open_table(path: FilePath, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Table]:
+def open_table(path: FilePath, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[Table, TextIO]]:
+    """Yield the table's layout, and the lines after its header."""
     try:
         with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            yield _find_header(file, str(path), required, optional)
+            yield find_header(file, str(path), required, optional), file
     except UnicodeDecodeError as error:
         raise SkerryError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    except csv.Error as error:
-        raise SkerryError(f"{path} is not a table: {error}") from error
 
 
-def _find_header(file: TextIO, name: str, required: Sequence[str], optional: Sequence[str]) -> Table:
+def find_header(lines: Iterable[str], name: str, required: Sequence[str], optional: Sequence[str]) -> Table:
     missing = list(required)
-    for number, line in enumerate(islice(file, MAX_TITLE_LINES + 1), 1):
+    for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
         for separator in SEPARATORS:
-            row = next(csv.reader([line.lstrip("#")], delimiter=separator, skipinitialspace=True), [])
+            _, row = next(_split([line.lstrip("#")], separator, name))
             cells = ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
             absent = [column for column in required if column not in cells]
             if not absent:
                 wanted = [column for column in (*required, *optional) if column in cells]
                 if twice := [column for column in wanted if cells.count(column) > 1]:
                     raise SkerryError(f"{name} has two columns named {twice[0]}")
-                return Table(
-                    name,
-                    {column: cells.index(column) for column in wanted},
-                    len(cells),
-                    separator,
-                    number,
-                    file,
-                )
+                return Table(name, {column: cells.index(column) for column in wanted}, len(cells), separator, number)
             missing = min(missing, absent, key=len)
     raise SkerryError(f"{name} has no column {', '.join(missing)}; its header must name {', '.join(required)}")
+
+
+def _split(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error as error:
+        raise SkerryError(f"{name} is not a table: {error}") from error

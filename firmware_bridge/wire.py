@@ -67,20 +67,26 @@ def encode_pulses(pulses: Pulses, sequence: int) -> bytes:
     return encode_frame(Frame(kind, sequence, CLOCK.pack(NS_HZ, first_ns) + records.tobytes()))
 
 
-def encode_audio(block: AudioBlock, sequence: int) -> bytes:
-    """One frame of up to MAX_SAMPLES samples: as int16 if that loses nothing, and otherwise as float32."""
-    scaled = np.asarray(block.samples, np.float32) * 32768
+def narrowest(samples: Floats) -> Array:
+    """The samples as int16 if that loses nothing, and otherwise as float32."""
+    scaled = np.asarray(samples, np.float32) * 32768
     exact = np.array_equal(scaled, np.rint(scaled).clip(-32768, 32767))
-    kind = Kind.AUDIO_INT16 if exact else Kind.AUDIO_FLOAT32
-    records = np.asarray(scaled if exact else block.samples, RECORDS[kind])
+    return scaled.astype("<i2") if exact else np.asarray(samples, "<f4")
+
+
+def encode_audio(block: AudioBlock, sequence: int) -> bytes:
+    """One frame of up to MAX_SAMPLES samples."""
+    records = narrowest(block.samples)
+    kind = Kind.AUDIO_INT16 if records.itemsize == 2 else Kind.AUDIO_FLOAT32
     clock = CLOCK.pack(block.sample_rate, block.first_sample)
     return encode_frame(Frame(kind, sequence, clock + records.tobytes()))
 
 
-def decode_pulses(frame: Frame) -> Pulses:
+def decode_pulses(frame: Frame, carried: int = 0) -> Pulses:
+    """`carried` is added to the frame's count of ticks, for a counter that has wrapped."""
     tick_hz, first_tick, records = _open(frame, "pulses", Kind.PULSES, Kind.TAGGED_PULSES)
     # Whole numbers throughout, so that a pulse's time does not depend on which frame carried it.
-    first_ns, remainder = divmod(first_tick * NS_HZ, tick_hz)
+    first_ns, remainder = divmod((first_tick + carried) * NS_HZ, tick_hz)
     if first_ns + (NS_HZ << 32) // tick_hz >= 1 << 63:
         raise SkerryError("a frame's time is beyond 2**63 nanoseconds")
     pulses = np.zeros(len(records), PULSE)
@@ -91,10 +97,10 @@ def decode_pulses(frame: Frame) -> Pulses:
     return pulses
 
 
-def decode_audio(frame: Frame) -> AudioBlock:
+def decode_audio(frame: Frame, carried: int = 0) -> AudioBlock:
     sample_rate, first_sample, records = _open(frame, "audio", Kind.AUDIO_INT16, Kind.AUDIO_FLOAT32)
     samples = records * np.float32(1 / 32768) if frame.kind == Kind.AUDIO_INT16 else records
-    return AudioBlock(samples, sample_rate, first_sample)
+    return AudioBlock(samples, sample_rate, first_sample + carried)
 
 
 def _open(frame: Frame, wanted: str, *kinds: Kind) -> tuple[int, int, Array]:

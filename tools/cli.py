@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-COMMANDS = ("demo", "run", "replay", "sort", "identify", "train", "inspect", "bench")
+COMMANDS: tuple[str, ...] = ("demo", "run", "replay", "sort", "identify", "train", "inspect", "bench")
+COMMANDS += ("keygen", "flash", "status", "rollback", "trust", "pull")
 
 
 class Commands(click.Group):

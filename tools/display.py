@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from skerry.edge.bundle import Card
-from skerry.edge.latency import Timing
+from skerry.edge.messages import Timing
 from skerry.tools.cli import printable
 from skerry.training.progress import Progress
 
@@ -32,9 +32,9 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_col
     console().print(table)
 
 
-def show_timings(timings: Mapping[str, Timing]) -> None:
+def show_timings(title: str, timings: Mapping[str, Timing]) -> None:
     rows = [(name, f"{t.p50_ms:.3f}", f"{t.p99_ms:.3f}", f"{t.worst_ms:.3f}") for name, t in timings.items()]
-    show_table(("Latency, ms", "p50", "p99", "worst"), rows)
+    show_table((f"{title}, ms", "p50", "p99", "worst"), rows)
 
 
 def show_card(title: str, card: Card) -> None:
@@ -48,20 +48,21 @@ def showing_progress() -> Iterator[Progress]:
     """Bars on a terminal. In a log, a line for each tenth of a stage."""
     screen = console(stderr=True)
     tasks: dict[str, bars.TaskID] = {}
-    columns = ("{task.description}", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    name = bars.TextColumn("{task.description}", markup=False)
+    columns = (name, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
     live = bars.Progress(*columns, "{task.fields[note]}", console=screen)
     tenths: dict[str, int] = {}
 
     def draw(stage: str, done: int, total: int, note: str) -> None:
         if stage not in tasks:
-            tasks[stage] = live.add_task(stage, note="")
+            tasks[stage] = live.add_task(printable(stage), note="")
         live.update(tasks[stage], completed=done, total=total, note=note)
 
     def log(stage: str, done: int, total: int, note: str) -> None:
         tenth = 10 * done // max(total, 1)
         if tenths.get(stage) != tenth:
             tenths[stage] = tenth
-            screen.print(f"{stage}: {done}/{total} {note}".rstrip(), soft_wrap=True)
+            screen.print(f"{printable(stage)}: {done}/{total} {note}".rstrip(), soft_wrap=True)
 
     if screen.is_terminal:
         with live:

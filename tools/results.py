@@ -5,13 +5,14 @@ import io
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from decimal import Decimal
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from skerry.firmware_bridge.files import whole_file
-from skerry.kernels.arrays import Array
+from skerry.kernels.arrays import Array, Pulses
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 ROWS_AT_ONCE = 1 << 16
@@ -21,14 +22,22 @@ def open_output(path: Path | None) -> AbstractContextManager[BinaryIO]:
     return nullcontext(sys.stdout.buffer) if path is None or str(path) == "-" else whole_file(path)
 
 
-def write_rows(file: BinaryIO, rows: Iterable[Sequence[object]]) -> None:
+def write_rows(file: BinaryIO, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
         [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in row]
         for row in rows
     )
     file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def write_pulses(file: BinaryIO, pulses: Pulses) -> None:
+    """A pulse table to be labelled: `direct` is empty, and the pulses' own label stands beside it."""
+    names = ("rf_mhz", "pw_us", "pa_dbm", "doa_deg", "emitter", "pri_us")
+    toa_us = [Decimal(toa_ns).scaleb(-3) for toa_ns in pulses["toa_ns"].tolist()]
+    rows = zip(toa_us, *(pulses[name] for name in names), [""] * len(pulses), pulses["direct"], strict=True)
+    write_rows(file, [("toa_us", *names, "direct", "heard_as_direct"), *rows])
 
 
 def write_sorted(file: BinaryIO, results: Array) -> None:

@@ -17,14 +17,13 @@ import msgspec
 
 from skerry.edge.bundle import load_bundle
 from skerry.edge.engines import Engine
-from skerry.edge.latency import Timing
+from skerry.edge.latency import AUDIO_WINDOW, PULSE_FRAME, timing_of
+from skerry.edge.messages import Timing
 from skerry.edge.reports import Pulse, Ready, Report, Ship
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.playback import Timed
 
 PATIENCE_S = 30
-PULSES = "pulse frame, last byte to result"
-AUDIO = "audio window, last byte to result"
 
 R = TypeVar("R", bound=Report)
 _REPORTS = msgspec.json.Decoder(Report)
@@ -49,16 +48,16 @@ def play(
     """
     window = round(load_bundle(bundle).sonar.card.lofar.window_s * sample_rate)
     heard, samples = Heard(), 0
-    seconds: dict[str, list[float]] = {PULSES: [], AUDIO: []}
+    seconds: dict[str, list[float]] = {PULSE_FRAME: [], AUDIO_WINDOW: []}
     turns = [[(i / len(frames), name, frame) for i, frame in enumerate(frames)]
-             for name, frames in [(PULSES, pulses), (AUDIO, audio)]]  # fmt: skip
+             for name, frames in [(PULSE_FRAME, pulses), (AUDIO_WINDOW, audio)]]  # fmt: skip
     launched = time.perf_counter()
     with _service(bundle, engine) as service:
         heard.vector_path = service.expect(Ready, 1)[0][0].vector_path
         heard.start_s = time.perf_counter() - launched
         for _, name, frame in heapq.merge(*turns):
             sent = service.send(name, frame.data)
-            if name == PULSES:
+            if name == PULSE_FRAME:
                 found, arrived = service.expect(Pulse, frame.records)
                 heard.pulses += found
             elif (samples := samples + frame.records) // window > len(heard.ships):
@@ -68,7 +67,7 @@ def play(
                 continue
             seconds[name].append(arrived - sent)
         heard.memory_mib = service.peak_memory_mib()
-    heard.timings = {name: Timing.of(times) for name, times in seconds.items()}
+    heard.timings = {name: timing_of(times) for name, times in seconds.items()}
     return heard
 
 
@@ -113,7 +112,7 @@ def _service(bundle: str | None, engine: Engine) -> Iterator[_Service]:
     command += [f"--bundle={bundle}"] if bundle else []
     ports = {}
     with ExitStack() as stack:
-        for name, option in [(PULSES, "--pulses"), (AUDIO, "--audio")]:
+        for name, option in [(PULSE_FRAME, "--pulses"), (AUDIO_WINDOW, "--audio")]:
             ports[name], device = os.openpty()
             stack.callback(os.close, ports[name])
             stack.callback(os.close, device)

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 
 import numpy as np
 
 from skerry.edge.bundle import Budget, Bundle, BundleSource, PulseModel, SonarModel, load_bundle
 from skerry.edge.engines import import_extra
 from skerry.edge.lofar import LofarSettings
-from skerry.firmware_bridge import SkerryError, read_pulses
+from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.files import FilePath
 from skerry.training.progress import Progress, silent
-from skerry.training.pulse_data import simulated_data, table_data
+from skerry.training.pulse_data import labelled_runs, simulated_data, table_data
 from skerry.training.recordings import Clip, find_clips, simulated_clips
 from skerry.training.sonar_data import sonar_data
 
@@ -22,7 +23,7 @@ RATES_HZ = range(1000, 96001)
 
 
 def train_pulses(
-    table: FilePath | None = None,
+    tables: FilePath | Sequence[FilePath] = (),
     bundle: BundleSource = None,
     *,
     units: int = UNITS,
@@ -30,8 +31,9 @@ def train_pulses(
     seed: int = 0,
     progress: Progress = silent,
 ) -> Bundle:
-    """Train the pulse model on a table with a `direct` column, or else on simulated scenes."""
-    return replace(load_bundle(bundle), pulses=_pulse_model(table, units, epochs, seed, progress))
+    """Train the pulse model on tables with a `direct` column, or folders of them, or else on simulated scenes."""
+    tables = [tables] if isinstance(tables, str | PathLike) else tables
+    return replace(load_bundle(bundle), pulses=_pulse_model(tables, units, epochs, seed, progress))
 
 
 def train_sonar(
@@ -63,12 +65,12 @@ def train_simulated(*, epochs: int = EPOCHS, seed: int = 0, progress: Progress =
     """Train both models from simulation alone. With the defaults, this makes the shipped bundle."""
     clips = simulated_clips(np.random.default_rng(seed))
     sonar = _sonar_model(clips, USUAL_RATE_HZ, "a simulated fleet", seed, progress)
-    return Bundle(_pulse_model(None, UNITS, epochs, seed, progress), sonar, Budget())
+    return Bundle(_pulse_model((), UNITS, epochs, seed, progress), sonar, Budget())
 
 
-def _pulse_model(table: FilePath | None, units: int, epochs: int, seed: int, progress: Progress) -> PulseModel:
+def _pulse_model(tables: Sequence[FilePath], units: int, epochs: int, seed: int, progress: Progress) -> PulseModel:
     rng = np.random.default_rng(seed)
-    data = table_data(read_pulses(table), str(table)) if table else None
+    data = table_data(labelled_runs(tables), ", ".join(map(str, tables))) if tables else None
     torch, *_ = (import_extra(name, "train") for name in ("torch", "onnx", "onnxruntime"))
     from skerry.training.pulse_export import export_network
     from skerry.training.pulse_training import fit_network

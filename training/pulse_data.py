@@ -1,12 +1,14 @@
 """Runs of labelled pulses to train on, from simulation or from a table. A run is one emitter, in time order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from skerry.firmware_bridge.errors import SkerryError
+from skerry.firmware_bridge import SkerryError, read_pulses
+from skerry.firmware_bridge.files import FilePath
 from skerry.kernels.arrays import Pulses
 from skerry.training.envelope import random_errors, random_scene, training_errors
 from skerry.training.scenes import CLEAN, WORST, Errors, degrade, in_time_order, simulate
@@ -40,12 +42,28 @@ def simulated_data(rng: Generator) -> PulseData:
     return PulseData("simulated scenes", draw, 1024, simulated_runs(256, rng, training_errors), tests)
 
 
-def table_data(pulses: Pulses, name: str) -> PulseData:
-    """Split each emitter's pulses in time: 70% to learn from, 15% to decide when to stop, 15% to score."""
-    if (pulses["direct"] < 0).any():
-        raise SkerryError(f"{name} needs a `direct` column, with 1 or 0 in every row")
-    ordered = pulses.take(np.lexsort((pulses["toa_ns"], pulses["emitter"])))
-    emitters = np.split(ordered, np.flatnonzero(np.diff(ordered["emitter"])) + 1)
+def labelled_runs(sources: Sequence[FilePath]) -> list[Pulses]:
+    """Each emitter of each table. In a folder, tables with no labels yet are passed over."""
+    runs: list[Pulses] = []
+    for source in map(Path, sources):
+        inside = [path for path in sorted(source.rglob("*")) if path.suffix.lower() == ".csv"]
+        before = len(runs)
+        for path in [path for path in inside if path.name != "manifest.csv"] if source.is_dir() else [source]:
+            pulses = read_pulses(path)
+            unlabelled = pulses["direct"] < 0
+            if unlabelled.all() and source.is_dir():
+                continue
+            if unlabelled.any():
+                raise SkerryError(f"{path} needs a `direct` column, with 1 or 0 in every row")
+            ordered = pulses.take(np.lexsort((pulses["toa_ns"], pulses["emitter"])))
+            runs += np.split(ordered, np.flatnonzero(np.diff(ordered["emitter"])) + 1)
+        if len(runs) == before:
+            raise SkerryError(f"{source} holds no pulse table with its `direct` column filled in")
+    return runs
+
+
+def table_data(emitters: list[Pulses], name: str) -> PulseData:
+    """Split each run in time: 70% to learn from, 15% to decide when to stop, and 15% to score."""
     parts = [np.split(run, [len(run) * 70 // 100, len(run) * 85 // 100]) for run in emitters]
     training, validation, test = ([run for run in runs if len(run)] for runs in zip(*parts, strict=True))
     for part, runs in [("first 70%", training), ("next 15%", validation), ("last 15%", test)]:
@@ -67,7 +85,7 @@ def table_data(pulses: Pulses, name: str) -> PulseData:
     pieces = [run[first : first + RUN] for run in validation for first in range(0, len(run), RUN)]
     runs_an_epoch = int(np.clip(ends[-1] // RUN, 64, 1024))
     spaced = pieces[:: len(pieces) // 256 + 1]
-    return PulseData(f"{len(pulses)} labelled pulses", draw, runs_an_epoch, spaced, {"held out": test})
+    return PulseData(f"{sum(map(len, emitters))} labelled pulses", draw, runs_an_epoch, spaced, {"held out": test})
 
 
 def augment(run: Pulses, rng: Generator) -> Pulses:

@@ -1,5 +1,6 @@
 """Finds labelled audio: in a manifest, in a folder for each label, or by simulation."""
 
+import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,8 @@ from skerry.firmware_bridge.files import FilePath
 from skerry.firmware_bridge.tables import open_table
 from skerry.kernels.arrays import Floats
 from skerry.training.fleet import FLEET, Ship, random_passage, simulate_ship
+
+log = logging.getLogger("skerry")
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,12 @@ class Clip:
 
 def find_clips(source: FilePath) -> list[Clip]:
     source = Path(source)
-    return _from_folders(source) if source.is_dir() else _from_manifest(source)
+    clips = _from_folders(source) if source.is_dir() else _from_manifest(source)
+    spellings: dict[str, str] = {}
+    for clip in clips:
+        if (first := spellings.setdefault(clip.label.casefold(), clip.label)) != clip.label:
+            raise SkerryError(f"{clip.name}: the labels {clip.label!r} and {first!r} differ only in letter case")
+    return clips
 
 
 def simulated_clips(rng: np.random.Generator, passages: int = 200, seconds: int = 2) -> list[Clip]:
@@ -55,15 +63,22 @@ def _from_folders(root: Path) -> list[Clip]:
 
 
 def _from_manifest(manifest: Path) -> list[Clip]:
-    clips = []
-    with open_table(manifest, ("path", "label"), ("recording",)) as table:
-        for number, cells in table.rows(table.body, table.header_line):
+    clips, unlabelled = [], []
+    with open_table(manifest, ("path", "label"), ("recording",)) as (table, body):
+        for number, cells in table.rows(body, table.header_line):
             row = {name: cells[position] for name, position in table.columns.items()}
-            if empty := [name for name in ("path", "label") if not row[name]]:
-                raise SkerryError(f"{manifest} line {number}: the {empty[0]} is empty")
+            if not row["label"]:
+                unlabelled.append(number)
+                continue
+            if not row["path"]:
+                raise SkerryError(f"{manifest} line {number}: the path is empty")
             path = manifest.parent / row["path"].replace("\\", "/")
             name = f"{manifest} line {number} ({row['path']})"
             clips.append(_clip(name, path, row["label"], row.get("recording") or str(path.resolve())))
+    if unlabelled and not clips:
+        raise SkerryError(f"{manifest} has no labels yet; fill in its label column")
+    if unlabelled:
+        log.warning("%s: left out %d rows with no label, from line %d", manifest, len(unlabelled), unlabelled[0])
     return clips
 
 

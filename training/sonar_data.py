@@ -56,7 +56,7 @@ class SonarData:
             test = np.isin(rows["recording"], [key for key in fold_of if fold_of[key] == fold])
             test &= ~once[rows["label"]]
             left_out = test.copy()
-            for label in np.flatnonzero(once):
+            for label in np.flatnonzero(once).tolist():
                 own = rows["label"] == label
                 block = np.array_split(rows["time"][own & rows["scored"]], FOLDS)[fold]
                 test |= own & (block[0] <= rows["time"]) & (rows["time"] <= block[-1])

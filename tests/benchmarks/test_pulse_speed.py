@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
-import samples
 import torch
 
+import samples
 from skerry.edge import PulseSorter
 from skerry.edge.engines import import_extra, onnx_session
 from skerry.kernels import Lstm, PulseWindows

@@ -7,7 +7,11 @@ import select
 import subprocess
 import sys
 import threading
+import time
 import tty
+from collections import deque
+
+import numpy as np
 
 COMMAND = [sys.executable, "-P", "-m", "skerry.tools"]
 PATIENCE_S = 120
@@ -36,8 +40,13 @@ class Pty:
         return self
 
     def __exit__(self, *_):
-        os.close(self.end)
-        os.close(self._device)
+        self.unplug()
+
+    def unplug(self):
+        if self.end is not None:
+            os.close(self.end)
+            os.close(self._device)
+            self.end = None
 
     def write(self, data):
         while data:
@@ -45,28 +54,54 @@ class Pty:
 
 
 class Cable:
-    """Two serial ports, joined back to back."""
+    """Two serial ports, joined back to back: at once, or at a baud rate, with a delay and with flipped bits."""
+
+    def __init__(self, baud=None, delay_s=0, bit_error_rate=0):
+        self._baud, self._delay_s, self._bit_error_rate = baud, delay_s, bit_error_rate
+        self.outward, self.back = bytearray(), bytearray()  # All that each end has sent, on a timed line.
 
     def __enter__(self):
         self._ptys, self._open = (Pty(), Pty()), True
         self.near, self.far = (pty.name for pty in self._ptys)
-        self._threads = [threading.Thread(target=self._carry, args=way) for way in (self._ptys, self._ptys[::-1])]
+        ways = [(*self._ptys, self.outward, 1), (*self._ptys[::-1], self.back, 2)]
+        self._threads = [threading.Thread(target=self._carry, args=way, daemon=True) for way in ways]
+        for pty in self._ptys:
+            os.set_blocking(pty.end, False)
         for thread in self._threads:
-            thread.daemon = True
             thread.start()
         return self
 
     def __exit__(self, *_):
         self._open = False
         for thread in self._threads:
-            thread.join(2)
+            thread.join()
         for pty in self._ptys:
             pty.__exit__()
 
-    def _carry(self, source, sink):
+    def _carry(self, source, sink, record, seed):
+        rng, flying, free_at = np.random.default_rng(seed), deque(), 0
         while self._open:
-            if select.select([source.end], [], [], 0.05)[0]:
-                sink.write(os.read(source.end, 1 << 16))
+            now = time.monotonic()
+            while flying and flying[0][0] <= now:
+                self._deliver(sink, flying.popleft()[1])
+            if free_at > now + 0.005:
+                time.sleep(0.002)
+            elif select.select([source.end], [], [], 0.002 if flying else 0.05)[0]:
+                data = bytearray(os.read(source.end, self._baud // 2000 if self._baud else 1 << 16))
+                if self._baud:
+                    record += data
+                    free_at = max(free_at, time.monotonic()) + 10 * len(data) / self._baud
+                for at in rng.integers(len(data), size=rng.binomial(10 * len(data), self._bit_error_rate)):
+                    data[at] ^= 1 << int(rng.integers(8))
+                flying.append((free_at + self._delay_s, data))
+
+    def _deliver(self, sink, data):
+        """A timed line loses what nobody is there to take, as a real one does. The other kind waits."""
+        while data and self._open:
+            if select.select([], [sink.end], [], 0.05)[1]:
+                data = data[os.write(sink.end, data) :]
+            elif self._baud:
+                return
 
 
 class Running:

@@ -1,12 +1,16 @@
 """Inputs that several tests share."""
 
+from dataclasses import replace
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 
+from skerry.edge.bundle import Budget, load_bundle
 from skerry.training.fleet import FLEET, Passage, simulate_ship
 from skerry.training.scenes import Errors, Radar, Scene, in_time_order, position, simulate
 
+ANY_SPEED = Budget(1e6, 1e6)  # So that no test depends on how busy the machine is.
 MILD = Errors(loss=0.2, doa_deg=3, pa_db=2, toa_us=0.1, rf_mhz=1, pw_share=0.05)
 
 
@@ -72,3 +76,13 @@ def random_network(features, units, seed=0, heads=(24, 10)):
         if "recurrent" not in name:
             arrays[f"{name}.bias"] = floats(outputs, 0, 0.3)
     return arrays
+
+
+def other_bundle(note="other", filler=0, budget=ANY_SPEED):
+    """The shipped bundle with its labels in capitals. `filler` adds that many bytes that do not compress."""
+    shipped = load_bundle()
+    card = msgspec.structs.replace(
+        shipped.sonar.card, trained_on=note, labels=tuple(label.upper() for label in shipped.sonar.card.labels)
+    )
+    arrays = {**shipped.sonar.arrays, "filler": np.random.default_rng(0).integers(0, 256, filler, np.uint8)}
+    return replace(shipped, sonar=replace(shipped.sonar, card=card, arrays=arrays), budget=budget)

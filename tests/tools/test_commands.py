@@ -96,7 +96,7 @@ def test_bench_reports_every_stage_and_fails_on_a_missed_budget():
     )
     assert [timing["count"] for timing in report["end_to_end"].values()] == [20, 4]
     assert all(0 < t["p50_ms"] <= t["p99_ms"] <= t["worst_ms"] for t in report["stages"].values())
-    assert "budget missed; pulse frame" in refusal("bench", "--frames=20", "--pulse-budget-ms=1e-6")
+    assert "pulse frame is" in refusal("bench", "--frames=20", "--pulse-budget-ms=1e-6")
 
 
 def test_a_failed_training_writes_no_bundle(tmp_path):

@@ -76,7 +76,7 @@ def test_an_adapter_that_comes_back_under_another_name_is_found_by_its_link(tmp_
         first = Pty()
         link.symlink_to(first.name)
         with Running("--pulses", link) as service:
-            first.__exit__()
+            first.unplug()
             assert "lost port" in service.wait_for("link", connected=False)["problem"]
             link.unlink()
             link.symlink_to(second.name)

@@ -67,7 +67,8 @@ def test_no_fold_learns_from_audio_near_what_it_is_scored_on(folder):
     [
         ("Alpha/1.wav,A\nnowhere.wav,B", r"line 3 \(nowhere.wav\): No such file"),
         ("Alpha/1.wav,A\nbad.csv,B", "line 3 .*not readable as audio"),
-        ("Alpha/1.wav,A\nBravo/1.wav,", "line 3: the label is empty"),
+        ("Alpha/1.wav,A\nBravo/1.wav,a", "line 3 .*differ only in letter case"),
+        ("Alpha/1.wav,\nBravo/1.wav,", "no labels yet"),
         ("Alpha/1.wav,A\nBravo/1.wav,A", "two labels"),
     ],
 )

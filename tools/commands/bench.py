@@ -6,7 +6,7 @@ import numpy as np
 
 from skerry.edge import load_bundle
 from skerry.edge.engines import Engine
-from skerry.edge.latency import sensor_rate, time_stages
+from skerry.edge.latency import missed_budgets, sensor_rate, time_stages
 from skerry.edge.self_test import run_test_vectors
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames, pulse_frames
@@ -17,15 +17,12 @@ from skerry.training.envelope import random_errors, random_scene
 from skerry.training.fleet import FLEET, Passage, simulate_ship
 from skerry.training.scenes import simulate
 
-BUDGET = click.FloatRange(min=0, min_open=True)
-
 
 @click.command()
 @options.bundle
 @options.engine
 @click.option("--frames", type=click.IntRange(5, 5000), default=1000, help="To time; and a fifth as many windows.")
-@click.option("--pulse-budget-ms", type=BUDGET, help="The p99 for a frame of pulses.  [default: the bundle's]")
-@click.option("--audio-budget-ms", type=BUDGET, help="The p99 for an audio window.  [default: the bundle's]")
+@options.budgets
 @options.as_json
 def bench(
     bundle: str | None,
@@ -48,15 +45,12 @@ def bench(
     stages = time_stages(models, engine, frames)
     rate = sensor_rate(models.sonar.card.lofar)
     heard = _play(frames, rate, models.sonar.card.lofar.window_s, bundle, engine)
-    budgets = {
-        rig.PULSES: pulse_budget_ms or models.budget.pulse_frame_ms,
-        rig.AUDIO: audio_budget_ms or models.budget.audio_window_ms,
-    }
-    missed = [name for name in budgets if heard.timings[name].p99_ms > budgets[name]]
+    budget = options.budget_of(models, pulse_budget_ms, audio_budget_ms)
+    missed = missed_budgets(heard.timings, budget)
     if as_json:
         about = {"bundle": models.id, "engine": engine, "machine": platform.machine(), "audio_rate_hz": rate}
         service = {"vector_path": heard.vector_path, "memory_mib": heard.memory_mib, "start_s": heard.start_s}
-        times = {"stages": stages, "end_to_end": heard.timings, "budgets_ms": budgets, "missed": missed}
+        times = {"stages": stages, "end_to_end": heard.timings, "budget": budget, "missed": missed}
         click.echo(msgspec.json.encode(about | service | times))
     else:
         say(
@@ -64,13 +58,14 @@ def bench(
             "bold",
         )
         say(f"Frames of {FRAME_PULSES} pulses, and audio at {rate} Hz")
-        show_timings(stages | heard.timings)
+        show_timings("Stage", stages)
+        say()
+        show_timings("Last byte to result", heard.timings)
         say(f"The service started in {heard.start_s:.2f} s, and its peak memory was {heard.memory_mib or '?'} MiB.")
         if not missed:
-            say(f"Within the p99 budgets of {budgets[rig.PULSES]:g} and {budgets[rig.AUDIO]:g} ms.", "green")
+            say(f"Within the p99 budgets of {budget.pulse_frame_ms:g} and {budget.audio_window_ms:g} ms.", "green")
     if missed:
-        over = (f"{name}: p99 {heard.timings[name].p99_ms:.3f} ms against {budgets[name]:g}" for name in missed)
-        raise SkerryError(f"budget missed; {'; '.join(over)}")
+        raise SkerryError("; ".join(missed))
 
 
 def _play(frames: int, rate: int, window_s: float, bundle: str | None, engine: Engine) -> rig.Heard:

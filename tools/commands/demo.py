@@ -48,7 +48,7 @@ def demo(bundle: str | None, engine: Engine, seed: int) -> None:
     labels = np.reshape([window.label for window in heard.ships], (SHIPS, WINDOWS_EACH))
     _show_ships([(ship.label, passage) for ship, passage in ships], labels)
     say()
-    show_timings(heard.timings)
+    show_timings("Latency, last byte to result", heard.timings)
     say(f"On the {engine} engine, with vector path {heard.vector_path}.", "bold")
 
 

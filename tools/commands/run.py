@@ -1,33 +1,50 @@
-import logging
 import signal
-import sys
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 import click
+from click.core import ParameterSource
 
-from skerry.edge.service import Service, Settings
+from skerry.edge.service import Service
+from skerry.edge.settings import make_settings
+from skerry.firmware_bridge.pcm_source import PcmFormat
 from skerry.tools.commands import options
 
 
 @click.command()
+@click.option("--config", type=options.PATH, help="A TOML file with any of these options. Those given here win.")
 @click.option("--pulses", metavar="PORT", help="The radar receiver: a serial device or a pyserial URL.")
-@click.option("--audio", metavar="PORT", help="The hydrophone: a serial device or a pyserial URL.")
+@click.option("--pulse-format", type=click.Choice(["framed", "text"]), help="Frames, or lines of a pulse table.")
+@click.option("--audio", metavar="PORT", help="The hydrophone.")
+@click.option("--audio-format", type=click.Choice(["framed", *get_args(PcmFormat)]), help="Frames, or raw PCM.")
+@click.option("--audio-rate", type=int, metavar="HZ", help="The sample rate of raw PCM.")
+@click.option("--audio-channels", type=int, help="How many channels raw PCM has.  [default: 1]")
+@click.option("--control", metavar="PORT", help="Where flash, status, rollback, trust and pull reach this box.")
+@click.option("--results", metavar="PORT", help="Where results go; may be the control port.  [default: stdout]")
 @options.baud
+@click.option("--pulses-baud", type=int, help="If it differs from --baud.")
+@click.option("--audio-baud", type=int, help="If it differs from --baud.")
 @click.option("--dtr/--no-dtr", default=True, help="Assert DTR on opening a port. It resets some sensors.")
 @click.option("--each-pulse", is_flag=True, help="Give a line for every pulse, as well as the summaries.")
-@options.bundle
+@click.option("--bundle", metavar="FILE", help="The models, until others are flashed.  [default: the shipped ones]")
 @options.engine
-def run(**settings: Any) -> None:
+@click.option("--state", metavar="DIR", help="The folder for the store, flashed bundles and keys.")
+@click.option("--trust", metavar="KEY.pub", multiple=True, help="A key that may control this box; may be repeated.")
+@click.option("--store-mb", type=float, help="The most that the store may take.  [default: 256]")
+@click.option("--captures-mb", type=float, help="How much of that is for raw captures.  [default: 16]")
+@click.pass_context
+def run(context: click.Context, /, config: Path | None, **settings: Any) -> None:
     """Listen to the sensors, and write results as JSON lines.
 
     Runs until it is interrupted or terminated.
 
     \b
-    Example:
-      skerry run --pulses /dev/ttyUSB0 --audio /dev/ttyUSB1 --bundle harbour.skerry
+    Examples:
+      skerry run --pulses /dev/ttyUSB0 --audio /dev/ttyUSB1
+      skerry run --config /etc/skerry/skerry.toml
     """
-    logging.basicConfig(format="%(message)s")
-    service = Service(Settings(**settings), sys.stdout.buffer)
+    given = {name: settings[name] for name in settings if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    service = Service(make_settings(config, given))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())
     service.run()

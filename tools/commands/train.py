@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -30,23 +31,24 @@ def train() -> None:
 
 
 @train.command()
-@click.argument("table", type=options.PATH, required=False)
+@click.argument("tables", type=options.PATH, nargs=-1)
 @output
 @base
 @click.option("--units", type=click.IntRange(4, MAX_UNITS), default=jobs.UNITS, help="In each LSTM layer.")
 @epochs
 @options.seed
-def pulses(table: Path | None, output: Path, **settings: Any) -> None:
+@options.budgets
+def pulses(tables: tuple[Path, ...], output: Path, **settings: Any) -> None:
     """Train the LSTM that tells direct pulses from echoes.
 
-    TABLE is a pulse table with a `direct` column of 1 and 0. Without it, scenes are simulated.
+    TABLES are pulse tables with a `direct` column of 1 and 0, or folders of them. With none, scenes are simulated.
 
     \b
     Example:
       skerry train pulses labelled.csv -o site.skerry
     """
-    options.spare_inputs(output, table)
-    _train(output, ["pulses"], jobs.train_pulses, table=table, **settings)
+    options.spare_inputs(output, *tables)
+    _train(output, ["pulses"], jobs.train_pulses, tables=tables, **settings)
 
 
 @train.command()
@@ -60,6 +62,7 @@ def pulses(table: Path | None, output: Path, **settings: Any) -> None:
     help="Listen at the recordings' own rate divided by this; 1 is no decimation.",
 )
 @options.seed
+@options.budgets
 def sonar(source: Path, output: Path, **settings: Any) -> None:
     """Train the forest that names ships.
 
@@ -78,6 +81,7 @@ def sonar(source: Path, output: Path, **settings: Any) -> None:
 @output
 @epochs
 @options.seed
+@options.budgets
 def simulated(output: Path, **settings: Any) -> None:
     """Train both models from simulation, as the shipped bundle was.
 
@@ -89,9 +93,11 @@ def simulated(output: Path, **settings: Any) -> None:
 
 
 def _train(output: Path, models: list[str], job: Callable[..., Bundle], **settings: Any) -> None:
+    limits = settings.pop("pulse_budget_ms"), settings.pop("audio_budget_ms")
     # The file is opened first, so that a bad path is known before the work and not after it.
     with whole_file(output) as file, showing_progress() as progress:
         bundle = job(progress=progress, **settings)
+        bundle = replace(bundle, budget=options.budget_of(bundle, *limits))
         file.write(bundle.to_bytes())
     for name in models:
         show_card(f"The {name} model", getattr(bundle, name).card)

@@ -1,0 +1,48 @@
+"""The service's threads. If one fails or stalls, the whole service ends, so that it can be started afresh."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from skerry.edge.watchdog import notify
+from skerry.firmware_bridge import SkerryError
+
+LOOK_S = 0.2
+STALL_S = 60  # Without systemd. Under it, the unit's shorter watchdog acts first.
+LIVELY_S = 2
+
+
+class Crew:
+    def __init__(self) -> None:
+        self.stopping = False  # A plain flag, because a signal handler sets it.
+        self._error: BaseException | None = None
+
+    def start(self, work: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work()
+            except BaseException as error:
+                self._error, self.stopping = self._error or error, True
+
+        thread = threading.Thread(target=guarded, daemon=True)  # So that a stuck one cannot keep the process.
+        thread.start()
+        return thread
+
+    def watch(self, advances: Callable[[], Iterable[float]]) -> None:
+        """Feed the watchdog while every loop advances, until told to stop."""
+        notify("READY=1")
+        stalled_looks = looks = 0
+        while not self.stopping:
+            # Counted in looks and not by the clock, so that a machine that was suspended has not stalled.
+            lively = all(time.monotonic() - moment < LIVELY_S for moment in advances())
+            stalled_looks, looks = 0 if lively else stalled_looks + 1, looks + 1
+            if stalled_looks * LOOK_S > STALL_S:
+                self._error, self.stopping = SkerryError(f"the service stalled for {STALL_S} s"), True
+            if lively and looks % 2:
+                notify("WATCHDOG=1")
+            time.sleep(LOOK_S)
+        notify("STOPPING=1")
+
+    def raise_any_error(self) -> None:
+        if self._error:
+            raise self._error

@@ -1,0 +1,71 @@
+"""Drains one sensor's port into its channel, and sheds what the box has no time for."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from skerry.edge.bundle import Bundle
+from skerry.edge.channel import Channel
+from skerry.edge.reports import Report
+from skerry.firmware_bridge.line import Line
+
+TICK_S = 1.0
+MAX_LAG_S = 2.0  # Input that has waited this long is dropped, so that results stay current.
+MAX_BACKLOG = 1 << 20  # Bytes. A real line never fills it in MAX_LAG_S; a faster sender is made to wait.
+UNPLUGGED = b""  # In the backlog, marks where the port went.
+
+
+class Inlet:
+    def __init__(self, line: Line, channel: Channel[Any], emit: Callable[[Sequence[Report]], None]) -> None:
+        self.line, self.channel, self._emit = line, channel, emit
+        self.advanced_at = time.monotonic()
+        self.offered: Bundle | None = None  # Set from another thread. It is taken up between two reads.
+        self.adopted: Bundle | None = None
+        self._backlog: deque[tuple[float, bytes]] = deque()
+        self._backlog_bytes = 0
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        next_tick = time.monotonic() + TICK_S
+        self._gather(wait=False)
+        while not stopping():
+            if (offered := self.offered) and offered is not self.adopted:
+                self._emit(self.channel.adopt(offered))
+                self.adopted = offered
+            self._gather(wait=not self._backlog)
+            self._work()
+            self.advanced_at = time.monotonic()
+            if self.advanced_at >= next_tick:
+                next_tick = self.advanced_at + TICK_S
+                self._emit(self.channel.tick())
+        self._gather(wait=False)
+        while self._backlog:
+            self._work()
+        self._emit(self.channel.finish())
+
+    def _gather(self, wait: bool) -> None:
+        """Reading comes before working, because the system's buffer is small and overflows without a word."""
+        while self._backlog_bytes < MAX_BACKLOG and (data := self.line.read(wait)):
+            self._backlog.append((time.monotonic(), data))
+            self._backlog_bytes += len(data)
+            wait = False
+        link = self.channel.link
+        if link.connected != self.line.connected:
+            link.connected, link.problem = self.line.connected, self.line.problem
+            link.reconnects += link.connected
+            if not link.connected:
+                self._backlog.append((time.monotonic(), UNPLUGGED))
+
+    def _work(self) -> None:
+        if not self._backlog:
+            return
+        arrived_at, data = self._backlog.popleft()
+        if time.monotonic() - arrived_at > MAX_LAG_S:
+            self.channel.interrupt(self._backlog_bytes)
+            self._backlog.clear()
+            self._backlog_bytes = 0
+        elif data == UNPLUGGED:
+            self.channel.interrupt()
+        else:
+            self._backlog_bytes -= len(data)
+            self._emit(self.channel.feed(data))

@@ -1,0 +1,191 @@
+"""What a host and a box say to each other, as MessagePack. See docs/control-protocol.md.
+
+Every request may arrive twice, so every one is safe to repeat.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+from skerry.edge.bundle import Budget, ModelName
+from skerry.firmware_bridge.link import Link
+
+CHUNK = 1024  # At one bad bit in 100,000, nine frames in ten of this size get through.
+MAX_UPLOAD = 32 << 20
+UPLOAD_BLOCKS = 128
+
+Key = Annotated[bytes, Meta(min_length=32, max_length=32)]
+BundleId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]
+Offset = Annotated[int, Meta(ge=0, le=MAX_UPLOAD)]
+RowId = Annotated[int, Meta(ge=0, le=1 << 62)]
+
+
+class Message(Struct, tag=True):
+    pass
+
+
+class Timing(Struct, frozen=True):
+    p50_ms: float
+    p99_ms: float
+    worst_ms: float
+    count: int
+
+
+class Cursor(Struct, frozen=True):
+    """A place in a store."""
+
+    store: Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}\Z")]
+    result: RowId = 0
+    capture: RowId = 0
+
+
+class Parcel(Struct):
+    """Rows of the store, each with its id in front. It travels compressed, in pieces."""
+
+    results: list[tuple[int, float, str, str]]
+    captures: list[tuple[int, bytes]]
+
+
+class StoreHealth(Struct):
+    dropped_results: int = 0
+    damaged_stores: int = 0
+    problem: str | None = None
+
+
+# Anyone may send these.
+
+
+class Hello(Message):
+    pass
+
+
+class Login(Message):
+    signer: Key
+    offer: Key
+    signature: bytes
+
+
+class AskStatus(Message):
+    pass
+
+
+# These are taken only under the seal of a login.
+
+
+class Survey(Message):
+    """What does the box have: which models, and which blocks of an upload of this size?"""
+
+    size: Offset = 0
+
+
+class Chunk(Message):
+    offset: Offset
+    data: Annotated[bytes, Meta(max_length=CHUNK)]
+
+
+class Install(Message):
+    attempt: int  # Chosen at random, so that a repeat asks for news and starts nothing.
+    bundle: BundleId
+    size: Offset
+    sha256: bytes
+    reuse: tuple[ModelName, ...]
+    budget: Budget
+
+
+class Rollback(Message):
+    attempt: int
+
+
+class Trust(Message):
+    add: tuple[Key, ...] = ()
+    remove: tuple[Key, ...] = ()
+
+
+class AskEnd(Message):
+    pass
+
+
+class Pack(Message):
+    after: Cursor
+    up_to: Cursor
+
+
+class Read(Message):
+    offset: Offset
+
+
+class Release(Message):
+    up_to: Cursor
+
+
+# The box answers with these.
+
+
+class Done(Message):
+    pass
+
+
+class Refused(Message):
+    reason: str
+    busy: bool = False  # Worth asking again.
+
+
+class LoggedOut(Message):
+    pass
+
+
+class Greeting(Message):
+    challenge: Key
+
+
+class Update(Message):
+    """How the last flash or rollback stands. With `resend`, the upload was damaged and is worth sending again."""
+
+    attempt: int
+    bundle: BundleId
+    state: Literal["trial", "active", "failed"]
+    reason: str = ""
+    timings: dict[str, Timing] = {}
+    resend: bool = False
+
+
+class Status(Message):
+    bundle: str
+    previous_bundle: str | None
+    trial_bundle: str | None
+    last_update: str | None
+    uptime_s: float
+    vector_path: str
+    trusted_keys: int
+    inputs: list[Link]
+    store: StoreHealth
+    dropped_lines: int
+    problems: list[str]
+
+
+class Inventory(Message):
+    bundle: str
+    models: dict[str, str]
+    block_crcs: list[int]
+
+
+class Keys(Message):
+    trusted: list[bytes]
+
+
+class End(Message):
+    cursor: Cursor
+
+
+class Packed(Message):
+    size: Offset
+
+
+class Piece(Message):
+    data: bytes
+
+
+OpenRequest: TypeAlias = Hello | Login | AskStatus
+SealedRequest: TypeAlias = Survey | Chunk | Install | Rollback | Trust | AskEnd | Pack | Read | Release
+OpenReply: TypeAlias = Greeting | Done | Refused | LoggedOut | Status
+SealedReply: TypeAlias = Done | Refused | Inventory | Update | Keys | End | Packed | Piece

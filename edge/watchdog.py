@@ -1,0 +1,12 @@
+"""Tells systemd that the service is ready and alive. Does nothing unless systemd asked to be told."""
+
+import os
+import socket
+from contextlib import suppress
+
+
+def notify(message: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.setblocking(False)
+            systemd.sendto(message.encode(), "\0" + address[1:] if address[0] == "@" else address)

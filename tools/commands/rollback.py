@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+from skerry.firmware_bridge import SkerryError
+from skerry.tools.boxes import for_each_box, report
+from skerry.tools.commands import options
+from skerry.tools.flashing import roll_back
+from skerry.tools.session import Session
+
+
+@click.command()
+@options.boxes
+@options.key
+def rollback(**boxes: Any) -> None:
+    """Take boxes back to the bundle that they ran before the last flash.
+
+    \b
+    Example:
+      skerry rollback --port /dev/ttyUSB0 --key fleet.key
+    """
+
+    def job(port: str, session: Session) -> str:
+        update = roll_back(session)
+        if update.state != "active":
+            raise SkerryError(f"the box could not go back: {update.reason}")
+        return f"{port}: bundle {update.bundle} is active again"
+
+    report(for_each_box(job, **boxes))

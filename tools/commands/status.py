@@ -1,0 +1,54 @@
+from typing import Any
+
+import click
+import msgspec
+from msgspec.structs import asdict
+
+from skerry.edge.messages import AskStatus, Status
+from skerry.firmware_bridge.link import Link
+from skerry.tools.boxes import for_each_box, report
+from skerry.tools.commands import options
+from skerry.tools.session import Session
+
+
+@click.command()
+@options.boxes
+@options.as_json
+def status(as_json: bool, **boxes: Any) -> None:
+    """Show the health of boxes, and which bundle each runs. Needs no key.
+
+    With --json, each box is one line.
+
+    \b
+    Example:
+      skerry status --port /dev/ttyUSB0
+    """
+
+    def job(port: str, session: Session) -> str:
+        found = session.ask(AskStatus(), Status)
+        return msgspec.json.encode({"port": port, **asdict(found)}).decode() if as_json else _describe(port, found)
+
+    report(for_each_box(job, key=None, **boxes))
+
+
+def _describe(port: str, box: Status) -> str:
+    lines = [
+        f"{port}: bundle {box.bundle}, up for {box.uptime_s / 3600:.2f} h on vector path {box.vector_path}",
+        f"rollback goes to: {box.previous_bundle or 'nothing'}",
+        f"last update: {box.last_update or 'none'}",
+        f"trusted keys: {box.trusted_keys}",
+        *(f"{link.input}: {_condition(link)}; {_counts(link) or 'nothing yet'}" for link in box.inputs),
+        f"store: {box.store.problem or 'well'}; {_counts(box.store) or 'nothing lost'}",
+        f"output: {box.dropped_lines} lines dropped",
+        *(f"problem: {problem}" for problem in box.problems),
+    ]
+    return "\n  ".join(lines)
+
+
+def _condition(link: Link) -> str:
+    return link.problem or ("silent" if link.silent else "well")
+
+
+def _counts(health: msgspec.Struct) -> str:
+    counts = {name: value for name, value in asdict(health).items() if type(value) is int and value}
+    return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in counts.items())
