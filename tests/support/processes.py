@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import select
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import threading
 import time
 import tty
 from collections import deque
+from pathlib import Path
 
 import numpy as np
 
@@ -130,6 +132,11 @@ class Running:
         for line in self.process.stdout:
             self._lines.put(json.loads(line))
         self._lines.put(None)
+
+    def figure(self, name):
+        """From the process's status or io in /proc."""
+        text = "".join(Path(f"/proc/{self.process.pid}/{file}").read_text() for file in ("status", "io"))
+        return int(re.search(rf"^{name}:\s*(\d+)", text, re.MULTILINE)[1])
 
     def of_type(self, kind):
         return [report for report in self.reports if report["type"] == kind]

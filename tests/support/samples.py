@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from skerry.edge.bundle import Budget, load_bundle
+from skerry.firmware_bridge.playback import audio_frames, pulse_frames
 from skerry.training.fleet import FLEET, Passage, simulate_ship
 from skerry.training.scenes import Errors, Radar, Scene, in_time_order, position, simulate
 
@@ -29,6 +30,15 @@ def two_emitters(count=800):
 
 def ship(index, seconds=3, rate=16000, seed=0):
     return simulate_ship(FLEET[index], Passage(), seconds, rate, np.random.default_rng(seed))
+
+
+def audio_bytes(index, seconds, rate=16000, seed=0):
+    """A `ship`, as a hydrophone would send it."""
+    return b"".join(frame.data for frame in audio_frames([ship(index, seconds, rate, seed)], rate))
+
+
+def pulse_bytes(records):
+    return b"".join(frame.data for frame in pulse_frames(records))
 
 
 def cut(values, seed=0):

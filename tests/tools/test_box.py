@@ -23,11 +23,7 @@ from skerry.firmware_bridge.playback import audio_frames, pulse_frames
 
 OLD, NEW = load_bundle(), samples.other_bundle()
 PULSES = samples.pulses(4000)
-PULSE_BYTES = b"".join(frame.data for frame in pulse_frames(PULSES))
-
-
-def audio_bytes(index, seconds, seed=0):
-    return b"".join(frame.data for frame in audio_frames([samples.ship(index, seconds, seed=seed)], 16000))
+PULSE_BYTES = samples.pulse_bytes(PULSES)
 
 
 def until(condition):
@@ -43,11 +39,11 @@ def sent_bytes(done):
 
 def test_capture_pull_retrain_flash_new_label_roll_back(tmp_path):
     def heard(index):
-        box.hydrophone.write(audio_bytes(index, 1, seed=50))
+        box.hydrophone.write(samples.audio_bytes(index, 1, seed=50))
         return box.service.wait_for("ship")
 
     with WiredBox(tmp_path).start() as box:
-        box.hydrophone.write(audio_bytes(3, 8) + audio_bytes(8, 8))
+        box.hydrophone.write(samples.audio_bytes(3, 8) + samples.audio_bytes(8, 8))
         box.radar.write(PULSE_BYTES + encode_pulses(PULSES[:0], 0))  # A restart ends the last run.
         box.service.wait_for_count("ship", 16)
         until(lambda: box.status()["inputs"][0]["restarts"])
@@ -60,7 +56,7 @@ def test_capture_pull_retrain_flash_new_label_roll_back(tmp_path):
         names = {"sim-ferry": "Island Queen", "sim-tanker": "Nord"}
         lines = [f"{names[row['heard_as']]};{row['path']};{row['recording']}" for row in rows]
         (folder / "manifest.csv").write_text("\r\n".join(["Label;Path;Recording", *lines]))
-        box.hydrophone.write(audio_bytes(5, 4))
+        box.hydrophone.write(samples.audio_bytes(5, 4))
         box.service.wait_for_count("ship", 20)
         assert "1 clips" in box.do("pull", "-o", folder).stdout
         bundle = tmp_path / "site.skerry"
@@ -188,10 +184,10 @@ def test_a_full_disk_does_not_stop_classification(tmp_path):
     with WiredBox(tmp_path).start() as box:
         box.do("pull", "-o", tmp_path / "pulled")
         resource.prlimit(box.service.process.pid, resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
-        box.hydrophone.write(audio_bytes(3, 2))
+        box.hydrophone.write(samples.audio_bytes(3, 2))
         until(lambda: box.status()["store"]["problem"])
         assert "disk failed" in box.do("flash", box.saved(NEW), status=1).stderr
-        box.hydrophone.write(audio_bytes(3, 2))
+        box.hydrophone.write(samples.audio_bytes(3, 2))
         box.service.wait_for_count("ship", 4)
         resource.prlimit(box.service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         box.do("pull", "-o", tmp_path / "pulled")
@@ -225,7 +221,7 @@ def test_a_box_with_a_dead_sensor_still_starts_and_tells_systemd(tmp_path):
 @pytest.mark.parametrize("already", [0, 0.5, 1])
 def test_a_pull_that_was_cut_off_repeats_no_line(tmp_path, already):
     with WiredBox(tmp_path).start() as box:
-        box.hydrophone.write(audio_bytes(3, 4))
+        box.hydrophone.write(samples.audio_bytes(3, 4))
         box.service.wait_for_count("ship", 4)
         folder = tmp_path / "pulled"
         box.do("pull", "-o", folder)

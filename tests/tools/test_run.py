@@ -11,11 +11,10 @@ import soundfile
 import samples
 from processes import Cable, Pty, Running, refusal, skerry
 from skerry.edge import load_bundle
-from skerry.firmware_bridge.playback import audio_frames, pulse_frames
 from skerry.kernels import available_paths
 
 PULSES = samples.two_emitters()
-PULSE_BYTES = b"".join(frame.data for frame in pulse_frames(PULSES))
+PULSE_BYTES = samples.pulse_bytes(PULSES)
 
 
 def test_real_ships_are_named_on_one_port_while_pulses_are_sorted_on_another(public_data, tmp_path):
@@ -50,7 +49,7 @@ def test_summarises_by_default_and_flushes_when_terminated(engine):
         Running("--pulses", radar.name, "--audio", hydrophone.name, "--engine", engine) as service,
     ):
         radar.write(b"\1noise" + PULSE_BYTES)
-        hydrophone.write(b"".join(frame.data for frame in audio_frames([samples.ship(3, 2, 44100)], 44100)))
+        hydrophone.write(samples.audio_bytes(3, 2, 44100))
         service.stop()
     assert service.ready["bundle"] == load_bundle().id
     assert not service.of_type("pulse")
@@ -100,7 +99,7 @@ def test_loads_no_training_library():
         Pty() as hydrophone,
         Running("--pulses", radar.name, "--audio", hydrophone.name) as service,
     ):
-        hydrophone.write(b"".join(frame.data for frame in audio_frames([samples.ship(3, 1)], 16000)))
+        hydrophone.write(samples.audio_bytes(3, 1))
         service.wait_for("ship")
         maps = Path(f"/proc/{service.process.pid}/maps")
         if not maps.exists():

@@ -1,0 +1,92 @@
+"""Coverage-guided fuzzing of the decoders, the control protocol and the bundle loader. fuzz.sh runs this."""
+
+import io
+import sys
+from contextlib import suppress
+
+import atheris
+
+with atheris.instrument_imports(include=["skerry"]):
+    import msgspec
+    import numpy as np
+    from nacl.signing import SigningKey
+
+    import samples
+    from boxes import FragileDisk, Host, install_request, memory_box
+    from skerry.edge import Bundle, archive, load_bundle
+    from skerry.edge import messages as m
+    from skerry.edge.audio_channel import AudioChannel
+    from skerry.edge.pulse_channel import PulseChannel
+    from skerry.edge.self_test import run_test_vectors
+    from skerry.firmware_bridge import Frame, SkerryError, sources
+    from skerry.firmware_bridge.framing import MAX_BODY, encode_frame
+    from skerry.firmware_bridge.link import Link
+    from skerry.firmware_bridge.pcm_source import RawAudio
+    from skerry.firmware_bridge.text_source import TextPulses
+
+KEY = SigningKey(bytes(32))
+SHIPPED = load_bundle()
+MEMBERS = SHIPPED.members()
+SMALL = archive.pack({"budget.json": b"{}"})
+REQUESTS = [m.Survey(9), m.Chunk(5, b"ab"), m.Rollback(1), m.Trust((bytes(32),)), install_request(SHIPPED)[1]]
+TEXT = samples.table_text(samples.pulses(4)).encode()
+
+
+def patched(original, data):
+    content = bytearray(original)
+    for _ in range(data.ConsumeIntInRange(1, 4)):
+        at = data.ConsumeIntInRange(0, max(min(len(content), data.PickValueInList([200, 1 << 30])) - 1, 0))
+        content[at : at + data.ConsumeIntInRange(0, 4)] = data.ConsumeBytes(data.ConsumeIntInRange(0, 4))
+    return bytes(content)
+
+
+def sensors(data):
+    """Raw bytes, and also frames with a good CRC, which a fuzzer would never find by itself."""
+    channel = data.PickValueInList(
+        [
+            lambda: PulseChannel(sources.FramedPulses(Link("")), SHIPPED, each_pulse=True),
+            lambda: PulseChannel(TextPulses(Link("")), SHIPPED),
+            lambda: AudioChannel(sources.FramedAudio(Link("")), SHIPPED),
+            lambda: AudioChannel(RawAudio(Link(""), "s24le", 8000, 1), SHIPPED),
+        ]
+    )()
+    while data.remaining_bytes():
+        form, piece = data.ConsumeIntInRange(0, 2), data.ConsumeBytes(data.ConsumeIntInRange(1, 600))
+        if form == 1:
+            body = (piece[:12] + piece[12:] * data.PickValueInList([1, 24, 48]))[: MAX_BODY - 4]
+            piece = encode_frame(Frame(data.ConsumeIntInRange(1, 4), data.ConsumeIntInRange(0, 3), body))
+        channel.feed(patched(TEXT, data) if form == 2 else piece)
+    msgspec.json.encode(channel.tick() + channel.finish())
+
+
+def control(data):
+    disk = FragileDisk()
+    box = memory_box(disk, [bytes(KEY.verify_key)])
+    host = Host(box.control, KEY)
+    box.control.feed(data.ConsumeBytes(data.ConsumeIntInRange(0, 40)))
+    host.ask(patched(msgspec.msgpack.encode(m.Login(bytes(KEY.verify_key), bytes(32), bytes(64))), data))
+    assert disk.changes == 0
+    host.log_in()
+    request = patched(msgspec.msgpack.encode(data.PickValueInList(REQUESTS)), data)
+    if b"AskEnd" not in request:  # This box has no store.
+        host.ask(request)
+    assert box.state.bundle is SHIPPED
+
+
+def bundles(data):
+    """Damage to the container, and damage to a member under a correct id."""
+    name = data.PickValueInList(sorted(MEMBERS))
+    content = patched(MEMBERS[name], data)
+    if name.endswith(".npy") and data.ConsumeBool():
+        header = len(MEMBERS[name]) - np.load(io.BytesIO(MEMBERS[name])).nbytes
+        content = (MEMBERS[name][:header] + patched(MEMBERS[name][header:], data)).ljust(len(MEMBERS[name]))
+    with suppress(SkerryError):
+        Bundle.from_bytes(patched(SMALL, data))
+    with suppress(SkerryError):
+        run_test_vectors(Bundle.from_members(MEMBERS | {name: content}))
+
+
+if __name__ == "__main__":
+    target = {"sensors": sensors, "control": control, "bundles": bundles}[sys.argv.pop(1)]
+    atheris.Setup(sys.argv, lambda raw: target(atheris.FuzzedDataProvider(raw)))
+    atheris.Fuzz()

@@ -1,0 +1,22 @@
+#!/bin/bash
+# Builds the kernels with AddressSanitizer and coverage, and fuzzes each target for SECONDS_EACH. Needs clang.
+set -euo pipefail
+PROJECT=$(realpath "$(dirname "$0")/../..")
+WORK=$PROJECT/build/fuzz
+rm -rf "$WORK"
+mkdir -p "$WORK/source"
+cd "$WORK"
+git -C "$PROJECT" ls-files -z | tar -C "$PROJECT" --null -cT - | tar -C source -x
+
+"$PYTHON" -m venv --without-pip venv
+CC=clang LDSHARED="clang -shared" CFLAGS="-fsanitize=address,fuzzer-no-link" \
+  "$PYTHON" -m pip --python venv/bin/python install -q atheris ./source
+runtime=$(venv/bin/python -c 'import atheris; print(atheris.path())')/asan_with_fuzzer.so
+
+for target in sensors control bundles; do
+  LD_PRELOAD=$runtime ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+    PYTHONPATH=source/tests/support venv/bin/python source/tests/evidence/fuzz.py "$target" \
+    -max_total_time="${SECONDS_EACH:-120}" -len_control=0 -malloc_limit_mb=1000000 -seed=1 2>"$target.log" ||
+    { tail -40 "$target.log"; exit 1; }
+  echo "$target: $(grep DONE "$target.log")"
+done
