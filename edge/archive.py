@@ -46,8 +46,8 @@ def sha256(data: bytes) -> bytes:
 
 def identity(members: Mapping[str, bytes]) -> str:
     """A hash of the members' names and contents, so that packing them again keeps it."""
-    entries = (f"{name}\0{len(content)}\0".encode() + content for name, content in sorted(members.items()))
-    return sha256(b"".join(entries)).hex()[:16]
+    listing = "".join(f"{sha256(content).hex()}  {name}\n" for name, content in sorted(members.items()))
+    return sha256(listing.encode()).hex()[:16]
 
 
 def pack(members: Mapping[str, bytes]) -> bytes:

@@ -12,7 +12,7 @@ from skerry.firmware_bridge.line import Line
 
 TICK_S = 1.0
 MAX_LAG_S = 2.0  # Input that has waited this long is dropped, so that results stay current.
-MAX_BACKLOG = 1 << 20  # Bytes. A real line never fills it in MAX_LAG_S; a faster sender is made to wait.
+MAX_BACKLOG = 600_000  # Bytes: MAX_LAG_S at 3 Mbaud. A faster sender, such as a replay, is made to wait.
 UNPLUGGED = b""  # In the backlog, marks where the port went.
 
 

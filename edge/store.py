@@ -22,7 +22,7 @@ BEGIN;
 CREATE TABLE about (id TEXT NOT NULL, pulled_capture INTEGER NOT NULL);
 CREATE TABLE results (id INTEGER PRIMARY KEY, unix_s REAL NOT NULL, bundle TEXT NOT NULL, report TEXT NOT NULL);
 CREATE TABLE captures (id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, uncertainty REAL NOT NULL,
-                       capture BLOB NOT NULL);
+                       size INTEGER NOT NULL, capture BLOB NOT NULL);
 INSERT INTO about VALUES (lower(hex(randomblob(4))), 0);
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -47,7 +47,7 @@ class Store:
             self._db.executescript(
                 f"PRAGMA page_size = {PAGE}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                 f"PRAGMA wal_autocheckpoint = {log_pages}; PRAGMA journal_size_limit = {log_pages * PAGE};"
-                f"PRAGMA cache_size = 64; {'' if version else SCHEMA}"
+                f"PRAGMA cache_size = 64; PRAGMA secure_delete = OFF; {'' if version else SCHEMA}"
             )
             # For each kind, the uncertainty that a new capture must beat.
             with self._db:
@@ -64,8 +64,9 @@ class Store:
             if pulled_capture:
                 self._db.execute("UPDATE about SET pulled_capture = max(pulled_capture, ?)", [pulled_capture])
             for capture in (capture for capture in captures if len(capture.data) < self._kind_bytes):
-                row = (capture.kind, capture.uncertainty, msgspec.msgpack.encode(capture))
-                self._db.execute("INSERT INTO captures (kind, uncertainty, capture) VALUES (?, ?, ?)", row)
+                packed = msgspec.msgpack.encode(capture)
+                row = (capture.kind, capture.uncertainty, len(packed), packed)
+                self._db.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?, ?)", row)
                 bars[capture.kind] = self._trim_captures(capture.kind)
             if pulled_capture:
                 bars = {kind: self._trim_captures(kind) for kind in KINDS}
@@ -76,13 +77,11 @@ class Store:
         self._db.close()
 
     def _trim_captures(self, kind: str) -> float:
-        rows = self._db.execute(
-            "SELECT captures.id, iif(captures.id <= pulled_capture, -1, uncertainty) AS worth, length(capture) "
-            "FROM captures, about WHERE kind = ? ORDER BY worth DESC, captures.id DESC",
-            [kind],
-        ).fetchall()
+        # Sorted here: asked to sort, SQLite would copy every capture through a file on the card.
+        query = "SELECT iif(captures.id <= pulled_capture, -1, uncertainty), captures.id, size FROM captures, about"
+        rows = sorted(self._db.execute(f"{query} WHERE kind = ?", [kind]), reverse=True)
         total, least = 0, -1.0
-        for key, worth, size in rows:
+        for worth, key, size in rows:
             if total + size > self._kind_bytes:
                 self._db.execute("DELETE FROM captures WHERE id = ?", [key])
             else:

@@ -13,7 +13,7 @@ import serial
 from skerry.firmware_bridge.errors import SkerryError
 
 DEFAULT_BAUD = 921600
-READ_SIZE = 1 << 16
+READ_SIZE = 1 << 14
 WAIT_S = 0.2
 STUCK_S = 30
 

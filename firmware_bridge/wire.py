@@ -69,9 +69,9 @@ def encode_pulses(pulses: Pulses, sequence: int) -> bytes:
 
 def narrowest(samples: Floats) -> Array:
     """The samples as int16 if that loses nothing, and otherwise as float32."""
-    scaled = np.asarray(samples, np.float32) * 32768
-    exact = np.array_equal(scaled, np.rint(scaled).clip(-32768, 32767))
-    return scaled.astype("<i2") if exact else np.asarray(samples, "<f4")
+    with np.errstate(invalid="ignore", over="ignore"):
+        whole = (samples * np.float32(32768)).astype("<i2")
+    return whole if np.array_equal(whole * np.float32(1 / 32768), samples) else np.asarray(samples, "<f4")
 
 
 def encode_audio(block: AudioBlock, sequence: int) -> bytes:

@@ -5,6 +5,7 @@ from typing import Any, get_args
 import click
 from click.core import ParameterSource
 
+from skerry.edge.heap import keep_heap_small
 from skerry.edge.service import Service
 from skerry.edge.settings import make_settings
 from skerry.firmware_bridge.pcm_source import PcmFormat
@@ -44,6 +45,7 @@ def run(context: click.Context, /, config: Path | None, **settings: Any) -> None
       skerry run --config /etc/skerry/skerry.toml
     """
     given = {name: settings[name] for name in settings if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+    keep_heap_small()
     service = Service(make_settings(config, given))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())

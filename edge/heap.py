@@ -1,0 +1,13 @@
+"""Keeps a process that runs for months from hoarding memory."""
+
+import ctypes
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
+
+
+def keep_heap_small() -> None:
+    """Left alone, glibc gives each thread a heap and keeps ever larger blocks in them, and the holes add up."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
+        mallopt(M_MMAP_THRESHOLD, 128 << 10)
+        mallopt(M_TRIM_THRESHOLD, 1 << 20)
