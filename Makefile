@@ -17,7 +17,7 @@ test: setup
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(filter %.pyx %.pxd,$(COMPILED))
+	PATH="$(CURDIR)/$(BIN):$$PATH" cython-lint $(filter %.pyx %.pxd,$(COMPILED))
 	mkdir -p build/typed/skerry
 	for folder in $(SOURCE); do ln -sfn ../../../$$folder build/typed/skerry/$$folder; done
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p skerry
@@ -57,5 +57,5 @@ clean:
 	touch $@
 
 .venv/dev: .venv/made pyproject.toml
-	$(BIN)/pip install -q --group dev -e '.[train]'
+	$(BIN)/pip install -q --group dev -e '.[train,report]'
 	touch .venv/built $@

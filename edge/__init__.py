@@ -1,7 +1,7 @@
 """What runs on the box: the two pipelines, bundles, and the service."""
 
 from skerry.edge.bundle import Bundle, load_bundle
-from skerry.edge.pulse_sorter import PulseSorter
-from skerry.edge.ship_identifier import ShipIdentifier
+from skerry.edge.radar.sorter import PulseSorter
+from skerry.edge.sonar.identifier import ShipIdentifier
 
 __all__ = ["Bundle", "PulseSorter", "ShipIdentifier", "load_bundle"]

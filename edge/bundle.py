@@ -5,27 +5,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Generic, Literal, Self, TypeAlias, TypeVar, get_args
+from typing import Annotated, Literal, Self, TypeAlias, get_args
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
 from skerry.edge import archive
-from skerry.edge.lofar import LofarSettings
+from skerry.edge.model import CardType, Model
+from skerry.edge.radar.model import PulseCard, PulseModel, check_pulse_model
+from skerry.edge.sonar.model import SonarCard, SonarModel, check_sonar_model
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.files import FilePath, whole_file
-from skerry.kernels import Forest, Lstm
-from skerry.kernels.arrays import Array, checked
-from skerry.kernels.features import FEATURES, check_pulses
+from skerry.kernels.arrays import Array
 
 SHIPPED = Path(__file__).with_name("shipped.skerry")
 ModelName: TypeAlias = Literal["pulses", "sonar"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
-UNKNOWN = "unknown"
-MAX_LABEL = 200
-MAX_TEST_PULSES = 4096
-TEST_ROWS = 4
 
 
 class Budget(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,34 +29,6 @@ class Budget(Struct, frozen=True, forbid_unknown_fields=True):
 
     pulse_frame_ms: Annotated[float, Meta(gt=0)] = 2.0
     audio_window_ms: Annotated[float, Meta(gt=0)] = 20.0
-
-
-class Card(Struct, frozen=True, forbid_unknown_fields=True):
-    trained_on: str
-    scores: dict[str, float]
-
-
-class PulseCard(Card, frozen=True):
-    features: tuple[str, ...]
-
-
-class SonarCard(Card, frozen=True):
-    labels: tuple[Annotated[str, Meta(min_length=1, max_length=MAX_LABEL)], ...]
-    lofar: LofarSettings
-
-
-CardType = TypeVar("CardType", bound=Card)
-
-
-@dataclass(frozen=True, eq=False)
-class Model(Generic[CardType]):
-    card: CardType
-    source: bytes  # ONNX or treelite, for the reference engine.
-    arrays: Mapping[str, Array]  # What the kernels load, and the test vectors.
-
-
-PulseModel: TypeAlias = Model[PulseCard]
-SonarModel: TypeAlias = Model[SonarCard]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,20 +39,8 @@ class Bundle:
 
     def __post_init__(self) -> None:
         """Building the kernels checks every shape and index that they will trust."""
-        if self.pulses.card.features != FEATURES:
-            raise ValueError("its pulse model takes other features than this version makes")
-        Lstm(self.pulses.arrays).process(np.zeros((0, len(FEATURES)), np.float32))
-        forest, card = Forest(self.sonar.arrays), self.sonar.card
-        if (forest.features, max(forest.outputs, 2)) != (card.lofar.features, len(card.labels)):
-            raise ValueError("its forest does not match its labels and spectrum settings")
-        pulses = np.size(self.pulses.arrays.get("test.pulses", ()))
-        if not 1 <= pulses <= MAX_TEST_PULSES:
-            raise ValueError(f"it needs from 1 to {MAX_TEST_PULSES} test pulses")
-        check_pulses(self.pulses.arrays["test.pulses"])
-        checked(self.pulses.arrays, "test.p_direct", np.float32, (pulses,))
-        checked(self.sonar.arrays, "test.audio", np.int8, (card.lofar.window_size,))
-        rows = checked(self.sonar.arrays, "test.rows", np.float32, (TEST_ROWS, forest.features))
-        checked(self.sonar.arrays, "test.probabilities", np.float32, forest.predict(rows).shape)
+        check_pulse_model(self.pulses)
+        check_sonar_model(self.sonar)
 
     @cached_property
     def id(self) -> str:

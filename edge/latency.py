@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from skerry.edge.audio_channel import AudioChannel
-from skerry.edge.audio_windows import AudioWindows
+from skerry.edge.box.messages import Timing
 from skerry.edge.bundle import Budget, Bundle
-from skerry.edge.engines import Engine, make_forest, make_lstm
-from skerry.edge.lofar import LofarSettings, describe, spectrum
-from skerry.edge.messages import Timing
-from skerry.edge.pulse_channel import PulseChannel
+from skerry.edge.engines import Engine
+from skerry.edge.radar.channel import PulseChannel
+from skerry.edge.radar.classifier import make_lstm
+from skerry.edge.sonar.channel import AudioChannel
+from skerry.edge.sonar.classifier import make_forest
+from skerry.edge.sonar.lofar import LofarSettings, describe, spectrum
+from skerry.edge.sonar.windows import AudioWindows
 from skerry.firmware_bridge import Frame, FrameDecoder, decode_audio, decode_pulses, encode_pulses
 from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames

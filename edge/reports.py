@@ -1,6 +1,6 @@
 """What the service says. Each record is one JSON line, with its `type`. See docs/running.md."""
 
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
@@ -43,4 +43,68 @@ class Ship(Struct, tag="ship"):
     bundle: str
 
 
-Report: TypeAlias = Ready | Pulse | PulseSummary | Ship | Link
+class Passage(Struct, tag="passage"):
+    """Windows in a row that heard the same thing. An unknown ship is still described."""
+
+    start_s: float
+    end_s: float
+    label: str
+    confidence: float
+    tonals_hz: tuple[float, ...]  # The strongest first.
+    shaft_hz: float | None
+    blade_hz: float | None
+    bundle: str
+
+
+class Fault(Struct, tag="fault"):
+    """The hydrophone has failed, or with no `fault` is well again."""
+
+    start_s: float
+    fault: Literal["dead", "stuck", "clipped"] | None
+
+
+class Emitter(Struct, tag="emitter"):
+    """Where a radar is, from the receiver. `site` names the known site or AIS vessel that it was matched to."""
+
+    emitter: int
+    time_s: float
+    bearing_deg: float
+    range_m: float | None = None
+    site: str | None = None
+
+
+class Contact(Struct, tag="contact", omit_defaults=True):
+    """A scatterer. Where its emitter's position is not known, it has only a bearing and a delay."""
+
+    contact: int
+    status: Literal["held", "lost"]
+    time_s: float
+    emitter: int
+    echoes: int
+    bearing_deg: float
+    delay_us: float
+    east_m: float | None = None  # Of the receiver.
+    north_m: float | None = None
+    major_m: float | None = None  # Half-axes of the 95% ellipse.
+    minor_m: float | None = None
+    major_deg: float | None = None  # The bearing of the major axis.
+    course_deg: float | None = None  # Only for a contact that is seen to move.
+    speed_kn: float | None = None
+    latitude: float | None = None  # Only where the receiver's own position is known.
+    longitude: float | None = None
+    mmsi: int | None = None
+    dark: bool | None = None  # AIS is being heard, and no vessel in it matches.
+
+
+class Vessel(Struct, tag="vessel", omit_defaults=True):
+    """What AIS says of a ship."""
+
+    mmsi: int
+    latitude: float
+    longitude: float
+    east_m: float | None = None
+    north_m: float | None = None
+    name: str | None = None
+
+
+Report: TypeAlias = Ready | Pulse | PulseSummary | Emitter | Contact | Vessel | Ship | Passage | Fault | Link

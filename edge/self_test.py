@@ -3,22 +3,19 @@
 import numpy as np
 
 from skerry.edge.bundle import Bundle
-from skerry.edge.lofar import describe, spectrum
-from skerry.edge.pulse_sorter import PulseSorter
+from skerry.edge.radar.classifier import PulseClassifier
+from skerry.edge.sonar.model import sonar_test_vectors
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.kernels import Forest
 from skerry.kernels.arrays import Array
 
 TOLERANCE = 1e-3
 
 
 def run_test_vectors(bundle: Bundle) -> None:
-    pulses, sonar, lofar = bundle.pulses.arrays, bundle.sonar.arrays, bundle.sonar.card.lofar
-    _expect("pulse", PulseSorter(bundle).process(pulses["test.pulses"])["p_direct"], pulses["test.p_direct"])
-    # The two halves are checked apart, because FFTs round differently and a tree can turn on the last bit.
-    features = describe(spectrum(sonar["test.audio"].astype(np.float32), lofar), lofar)
-    _expect("spectrum", features, sonar["test.rows"][0])
-    _expect("forest", Forest(bundle.sonar.arrays).predict(sonar["test.rows"]), sonar["test.probabilities"])
+    pulses = bundle.pulses.arrays
+    _expect("pulse", PulseClassifier(bundle.pulses).process(pulses["test.pulses"]), pulses["test.p_direct"])
+    for name, (found, expected) in sonar_test_vectors(bundle.sonar).items():
+        _expect(name, found, expected)
 
 
 def _expect(name: str, found: Array, expected: Array) -> None:

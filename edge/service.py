@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from skerry.edge.audio_channel import AudioChannel
 from skerry.edge.bundle import Bundle, load_bundle
 from skerry.edge.channel import Channel
 from skerry.edge.crew import Crew
 from skerry.edge.inlet import Inlet
 from skerry.edge.outlet import Outlet
-from skerry.edge.pulse_channel import PulseChannel
+from skerry.edge.radar.channel import PulseChannel
 from skerry.edge.reports import Pulse, Ready, Report
 from skerry.edge.settings import Settings
+from skerry.edge.sonar.channel import AudioChannel
 from skerry.firmware_bridge.line import Line
 from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.pcm_source import RawAudio
@@ -29,7 +29,7 @@ from skerry.firmware_bridge.text_source import TextPulses
 from skerry.kernels import vector_path
 
 if TYPE_CHECKING:
-    from skerry.edge.box import Box
+    from skerry.edge.box.assembly import Box
 
 PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
 log = logging.getLogger("skerry")
@@ -46,9 +46,9 @@ class Service:
         self._outlet = Outlet(self._line(settings.results).write if settings.results else self._print)
         self._box: Box | None = None
         if settings.state:
-            from skerry.edge import box
+            from skerry.edge.box import assembly
 
-            self._box = box.Box(Path(settings.state), settings, self._inlets, lambda: self._outlet.dropped_lines)
+            self._box = assembly.Box(Path(settings.state), settings, self._inlets, lambda: self._outlet.dropped_lines)
         self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle)
         self._add_inlets(self._bundle)
         self._control_line = self._line(settings.control) if settings.control else None

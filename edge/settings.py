@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from skerry.edge.audio_windows import MAX_RATE_HZ
 from skerry.edge.engines import Engine
+from skerry.edge.sonar.windows import MAX_RATE_HZ
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.pcm_source import PcmFormat
 from skerry.firmware_bridge.port import DEFAULT_BAUD

@@ -2,22 +2,30 @@
 
 import os
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
 
-COMMANDS: tuple[str, ...] = ("demo", "run", "replay", "sort", "identify", "train", "inspect", "bench")
-COMMANDS += ("keygen", "flash", "status", "rollback", "trust", "pull")
+COMMANDS: tuple[str, ...] = ("demo", "run", "replay", "sort", "locate", "identify", "train", "adapt", "compare")
+COMMANDS += ("report", "inspect", "bench", "keygen", "flash", "status", "rollback", "trust", "pull", "decode")
 
 
 class Commands(click.Group):
+    """Imports a command only when it is asked for. Its module and its function are both `prefix` + its name."""
+
+    def __init__(self, *args: Any, names: tuple[str, ...], prefix: str = "", **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._names, self._prefix = names, prefix
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(self._names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        name = self._prefix + cmd_name
+        if cmd_name not in self._names or not find_spec(f"skerry.tools.commands.{name}"):
             return None
-        command: click.Command = getattr(import_module(f"skerry.tools.commands.{cmd_name}"), cmd_name)
+        command: click.Command = getattr(import_module(f"skerry.tools.commands.{name}"), name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -37,7 +45,9 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.group(
+    cls=Commands, names=COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(package_name="skerry")
 def skerry() -> None:
     """A passive lookout: sorts radar pulses from their echoes, and names ships by their sound.

@@ -8,8 +8,8 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
-from skerry.edge.bundle import Card
-from skerry.edge.messages import Timing
+from skerry.edge.box.messages import Timing
+from skerry.edge.model import Card
 from skerry.tools.cli import printable
 from skerry.training.progress import Progress
 

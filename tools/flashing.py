@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 
 from skerry.edge import archive
-from skerry.edge import messages as m
+from skerry.edge.box import messages as m
+from skerry.edge.box.upload import block_crcs, block_size, make_upload
 from skerry.edge.bundle import MODELS, Budget, Bundle
-from skerry.edge.upload import block_crcs, block_size, make_upload
 from skerry.firmware_bridge import SkerryError
 from skerry.tools.session import POLL_S, Session
 

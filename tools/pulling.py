@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 import soundfile
 
-from skerry.edge import messages as m
+from skerry.edge.box import messages as m
 from skerry.edge.captures import Capture
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.files import whole_file

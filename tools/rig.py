@@ -15,10 +15,10 @@ from typing import TypeVar
 
 import msgspec
 
+from skerry.edge.box.messages import Timing
 from skerry.edge.bundle import load_bundle
 from skerry.edge.engines import Engine
 from skerry.edge.latency import AUDIO_WINDOW, PULSE_FRAME, timing_of
-from skerry.edge.messages import Timing
 from skerry.edge.reports import Pulse, Ready, Report, Ship
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.playback import Timed

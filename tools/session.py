@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import msgspec
 from nacl.signing import SigningKey
 
-from skerry.edge import messages as m
+from skerry.edge.box import messages as m
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.framing import Frame, FrameDecoder, encode_frame
 from skerry.firmware_bridge.line import Line

@@ -10,10 +10,11 @@ import torch
 
 import samples
 from skerry.edge import PulseSorter
-from skerry.edge.engines import import_extra, onnx_session
+from skerry.edge.engines import import_extra
+from skerry.edge.radar.classifier import onnx_session
 from skerry.kernels import Lstm, PulseWindows
-from skerry.training.lstm_onnx import STATES, to_onnx
-from skerry.training.network import ResidualLstm
+from skerry.training.radar.lstm_onnx import STATES, to_onnx
+from skerry.training.radar.network import ResidualLstm
 
 
 def dynamic_int8(model):

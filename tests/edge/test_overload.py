@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import samples
 from skerry.edge import crew, inlet, load_bundle, outlet
-from skerry.edge.pulse_channel import PulseChannel
+from skerry.edge.radar.channel import PulseChannel
 from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.playback import pulse_frames
 from skerry.firmware_bridge.sources import FramedPulses

@@ -14,10 +14,10 @@ with atheris.instrument_imports(include=["skerry"]):
     import samples
     from boxes import FragileDisk, Host, install_request, memory_box
     from skerry.edge import Bundle, archive, load_bundle
-    from skerry.edge import messages as m
-    from skerry.edge.audio_channel import AudioChannel
-    from skerry.edge.pulse_channel import PulseChannel
+    from skerry.edge.box import messages as m
+    from skerry.edge.radar.channel import PulseChannel
     from skerry.edge.self_test import run_test_vectors
+    from skerry.edge.sonar.channel import AudioChannel
     from skerry.firmware_bridge import Frame, SkerryError, sources
     from skerry.firmware_bridge.framing import MAX_BODY, encode_frame
     from skerry.firmware_bridge.link import Link

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-
 import pytest
+
 import samples
 from boxes import WiredBox
 from skerry.firmware_bridge.playback import audio_frames, pulse_frames

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import samples
 from skerry.kernels import PulseFeatures, PulseWindows, make_pulses
 from skerry.kernels.features import FEATURES, MAX_EMITTERS
-from skerry.training.scenes import Errors
+from skerry.training.radar.scenes import Errors
 
 PULSES = samples.pulses()
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from skerry.edge.bundle import Budget, load_bundle
 from skerry.firmware_bridge.playback import audio_frames, pulse_frames
-from skerry.training.fleet import FLEET, Passage, simulate_ship
-from skerry.training.scenes import Errors, Radar, Scene, in_time_order, position, simulate
+from skerry.training.radar.scenes import Errors, Radar, Scene, in_time_order, position, simulate
+from skerry.training.sonar.fleet import FLEET, Passage, simulate_ship
 
 ANY_SPEED = Budget(1e6, 1e6)  # So that no test depends on how busy the machine is.
 MILD = Errors(loss=0.2, doa_deg=3, pa_db=2, toa_us=0.1, rf_mhz=1, pw_share=0.05)

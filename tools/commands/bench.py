@@ -13,9 +13,9 @@ from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames, pulse_fr
 from skerry.tools import rig
 from skerry.tools.commands import options
 from skerry.tools.display import say, show_timings
-from skerry.training.envelope import random_errors, random_scene
-from skerry.training.fleet import FLEET, Passage, simulate_ship
-from skerry.training.scenes import simulate
+from skerry.training.radar.envelope import random_errors, random_scene
+from skerry.training.radar.scenes import simulate
+from skerry.training.sonar.fleet import FLEET, Passage, simulate_ship
 
 
 @click.command()

@@ -11,10 +11,10 @@ from skerry.kernels.arrays import Array, Pulses
 from skerry.tools import rig
 from skerry.tools.commands import options
 from skerry.tools.display import say, show_table, show_timings
-from skerry.training.envelope import random_errors, random_scene
-from skerry.training.fleet import FLEET, Passage, random_passage, simulate_ship
-from skerry.training.scenes import Scene, in_time_order, simulate
+from skerry.training.radar.envelope import random_errors, random_scene
+from skerry.training.radar.scenes import Scene, in_time_order, simulate
 from skerry.training.scores import macro_f1
+from skerry.training.sonar.fleet import FLEET, Passage, random_passage, simulate_ship
 
 RADARS, PULSES_EACH = 5, 4000
 SHIPS, WINDOWS_EACH = 6, 5

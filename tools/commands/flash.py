@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from skerry.edge import load_bundle
-from skerry.edge.messages import Update
+from skerry.edge.box.messages import Update
 from skerry.firmware_bridge import SkerryError
 from skerry.tools.boxes import for_each_box, report
 from skerry.tools.commands import options

@@ -4,7 +4,7 @@ import click
 import msgspec
 from msgspec.structs import asdict
 
-from skerry.edge.messages import AskStatus, Status
+from skerry.edge.box.messages import AskStatus, Status
 from skerry.firmware_bridge.link import Link
 from skerry.tools.boxes import for_each_box, report
 from skerry.tools.commands import options

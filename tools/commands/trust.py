@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from skerry.edge.messages import Keys, Trust
+from skerry.edge.box.messages import Keys, Trust
 from skerry.firmware_bridge.keys import key_name, read_public_key
 from skerry.tools.boxes import for_each_box, report
 from skerry.tools.commands import options

@@ -1,0 +1,1 @@
+"""What an unattended box adds to the service: updates, the store and the control line."""

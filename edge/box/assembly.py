@@ -1,0 +1,66 @@
+"""What a state folder adds to the service: a store, flashed bundles, and answers on the control port."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skerry.edge.box.control import Control
+from skerry.edge.box.disk import Disk
+from skerry.edge.box.messages import Status
+from skerry.edge.box.recorder import Recorder
+from skerry.edge.box.state import BoxState
+from skerry.edge.box.trial import try_bundle
+from skerry.edge.box.updater import Updater
+from skerry.edge.bundle import Bundle, load_bundle
+from skerry.edge.inlet import Inlet
+from skerry.edge.settings import Settings
+from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.keys import read_public_key
+from skerry.kernels import vector_path
+
+STORE = "store.sqlite"
+PROBATION_S = 1.5  # Long enough for a window of live audio.
+PATIENCE_S = 10
+
+
+class Box:
+    def __init__(
+        self, folder: Path, settings: Settings, inlets: Sequence[Inlet], dropped_lines: Callable[[], int]
+    ) -> None:
+        keys = [read_public_key(path) for path in settings.trust]
+        self.state = BoxState(Disk(folder), lambda: load_bundle(settings.bundle), keys)
+        self.recorder = Recorder(folder / STORE, int(settings.store_mb * 1e6), int(settings.captures_mb * 1e6))
+        self._updater = Updater(
+            self.state, lambda name, budget: try_bundle(folder / name, settings.engine, budget), self._go_live
+        )
+        self.control = Control(self.state, self._updater, self.recorder, self._status)
+        self._inlets, self._dropped_lines = inlets, dropped_lines
+        self._started_at = time.monotonic()
+
+    def _go_live(self, bundle: Bundle) -> None:
+        for inlet in self._inlets:
+            inlet.channel.check(bundle)
+        for inlet in self._inlets:
+            inlet.offered = bundle
+        passed_at = time.monotonic() + PROBATION_S
+        while not all(inlet.adopted is bundle and inlet.advanced_at > passed_at for inlet in self._inlets):
+            if time.monotonic() > passed_at + PATIENCE_S:
+                raise SkerryError("the inputs stalled on the new bundle")
+            time.sleep(0.05)
+
+    def _status(self) -> Status:
+        """Health and bundle ids, and nothing of what the box has heard: anyone on the line may ask."""
+        update = self._updater.latest
+        return Status(
+            bundle=self.state.bundle.id,
+            previous_bundle=self.state.record.previous,
+            trial_bundle=update.bundle if update and update.state == "trial" else None,
+            last_update=f"{update.bundle}: {update.state} {update.reason}".strip() if update else None,
+            uptime_s=round(time.monotonic() - self._started_at, 1),
+            vector_path=vector_path(),
+            trusted_keys=len(self.state.trusted_keys),
+            inputs=[inlet.channel.link for inlet in self._inlets],
+            store=self.recorder.health,
+            dropped_lines=self._dropped_lines(),
+            problems=self.state.problems,
+        )

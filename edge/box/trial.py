@@ -1,0 +1,58 @@
+"""Tries a new bundle in a process of its own, where a crash or a hang costs the box nothing."""
+
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+
+from skerry.edge.box.messages import Timing
+from skerry.edge.bundle import Budget, load_bundle
+from skerry.edge.engines import Engine
+from skerry.edge.latency import missed_budgets, time_channels
+from skerry.edge.self_test import run_test_vectors
+
+TIME_LIMIT_S = 120
+REPEATS = 200
+ROUNDS = 3  # Another program can spoil one round of timing. A slow model spoils them all.
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    fault: str = ""
+    timings: dict[str, Timing] = {}
+
+
+def try_bundle(path: Path, engine: Engine, budget: Budget) -> Verdict:
+    command = [sys.executable, "-P", "-m", __name__, str(path), engine, msgspec.json.encode(budget).decode()]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIME_LIMIT_S)
+    except subprocess.TimeoutExpired:
+        return Verdict(f"the trial stalled for {TIME_LIMIT_S} s")
+    if done.returncode < 0:
+        return Verdict(f"the trial crashed: {signal.strsignal(-done.returncode)}")
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return Verdict(f"the trial crashed: {last_words}")
+    return msgspec.json.decode(done.stdout, type=Verdict)
+
+
+def judge(path: Path, engine: Engine, budget: Budget) -> Verdict:
+    try:
+        bundle = load_bundle(path)
+        run_test_vectors(bundle)
+        for _ in range(ROUNDS):
+            timings = time_channels(bundle, engine, REPEATS)
+            if not (missed := missed_budgets(timings, budget)):
+                break
+    except ValueError as error:
+        return Verdict(str(error))
+    return Verdict("; ".join(missed), timings)
+
+
+if __name__ == "__main__":
+    signal.alarm(TIME_LIMIT_S + 10)  # In case the service is gone, and cannot end this.
+    verdict = judge(
+        Path(sys.argv[1]), msgspec.convert(sys.argv[2], Engine), msgspec.json.decode(sys.argv[3], type=Budget)
+    )
+    sys.stdout.buffer.write(msgspec.json.encode(verdict))

@@ -1,0 +1,89 @@
+"""Takes a box from one bundle to another: check, try apart, try live, confirm. Any failure leaves the old one."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from skerry.edge.box.messages import MAX_UPLOAD, Chunk, Install, Inventory, Rollback, Update
+from skerry.edge.box.state import BoxState
+from skerry.edge.box.trial import Verdict
+from skerry.edge.box.upload import DamagedUpload, assemble, block_crcs
+from skerry.edge.bundle import Budget, Bundle
+from skerry.firmware_bridge import SkerryError
+
+UPLOAD = "upload"
+MAX_REASON = 500
+
+
+class Busy(SkerryError):
+    """Worth asking again."""
+
+
+class Updater:
+    def __init__(
+        self, state: BoxState, try_file: Callable[[str, Budget], Verdict], go_live: Callable[[Bundle], None]
+    ) -> None:
+        """`go_live` puts a bundle to work, and raises SkerryError unless the inputs carry on with it."""
+        self._state, self._try_file, self._go_live = state, try_file, go_live
+        self.latest = state.record.update
+
+    def survey(self, size: int) -> Inventory:
+        self._require_rest()
+        bundle = self._state.bundle
+        return Inventory(bundle.id, bundle.model_ids, block_crcs(self._upload(), size))
+
+    def receive(self, chunk: Chunk) -> None:
+        self._require_rest()
+        if chunk.offset + len(chunk.data) > MAX_UPLOAD:
+            raise SkerryError(f"an upload may have up to {MAX_UPLOAD >> 20} MiB")
+        self._state.disk.write(UPLOAD, chunk.data, chunk.offset)
+
+    def start(self, request: Install | Rollback) -> Update:
+        """Begin the work on another thread, or say how it stands if this attempt has begun."""
+        if self.latest and self.latest.attempt == request.attempt:
+            return self.latest
+        self._require_rest()
+        target = request.bundle if isinstance(request, Install) else self._state.record.previous
+        if target is None:
+            raise SkerryError("the box has no earlier bundle to go back to")
+        update = self.latest = Update(request.attempt, target, "trial")
+        threading.Thread(target=self.carry_out, args=(request, update), daemon=True).start()
+        return update
+
+    def carry_out(self, request: Install | Rollback, update: Update) -> None:
+        state, old, live = self._state, self._state.bundle, False
+        try:
+            if isinstance(request, Install):
+                file = state.begin_trial(update, assemble(self._upload(), request, old))
+                verdict = self._try_file(file, request.budget)
+                update = replace(update, timings=verdict.timings)
+                if verdict.fault:
+                    raise SkerryError(verdict.fault)
+            new, live = state.load(update.bundle), True
+            self._go_live(new)
+            # A rollback is one way, so that sending it again to a fleet cannot bring the bad bundle back.
+            previous = None if isinstance(request, Rollback) else old.id if old.id != new.id else state.record.previous
+            update = replace(update, state="active")
+            state.confirm(update, new, previous)
+        except Exception as error:  # Whatever went wrong, the box must carry on with the old bundle.
+            reason = (str(error) or type(error).__name__)[:MAX_REASON]
+            update = replace(update, state="failed", reason=reason, resend=isinstance(error, DamagedUpload))
+            state.abandon(update)
+            if live:
+                with suppress(SkerryError):
+                    self._go_live(old)
+        if update.resend or (update.state == "active" and isinstance(request, Install)):
+            with suppress(OSError):
+                state.disk.remove(UPLOAD)
+        self.latest = update
+
+    def _upload(self) -> bytes:
+        with suppress(FileNotFoundError):
+            return self._state.disk.read(UPLOAD)
+        return b""
+
+    def _require_rest(self) -> None:
+        if self.latest and self.latest.state == "trial":
+            raise Busy(f"the box is still trying bundle {self.latest.bundle}")

@@ -1,0 +1,1 @@
+"""The pulse pipeline: from pulse words to labels and contacts."""

@@ -1,0 +1,67 @@
+"""The radar input."""
+
+import numpy as np
+
+from skerry.edge.bundle import Bundle
+from skerry.edge.captures import Keeper, PulseRuns
+from skerry.edge.channel import Channel
+from skerry.edge.engines import Engine
+from skerry.edge.radar.sorter import PulseSorter
+from skerry.edge.radar.tally import PulseTally
+from skerry.edge.reports import Pulse, Report
+from skerry.firmware_bridge.sources import Source
+from skerry.kernels.arrays import Pulses
+
+
+class PulseChannel(Channel[Pulses]):
+    def __init__(
+        self,
+        source: Source[Pulses],
+        bundle: Bundle,
+        engine: Engine = "kernels",
+        keeper: Keeper | None = None,
+        each_pulse: bool = False,
+    ) -> None:
+        super().__init__(source)
+        self._engine, self._keeper, self._each_pulse = engine, keeper, each_pulse
+        self._sorter, self._bundle = PulseSorter(bundle, engine), bundle
+        self._start_records()
+
+    def tick(self) -> list[Report]:
+        self._reports += self._tally.summarise()
+        return super().tick()
+
+    def _use(self, bundle: Bundle) -> None:
+        self._end_records()
+        if bundle.model_ids["pulses"] != self._bundle.model_ids["pulses"]:
+            self._sorter = PulseSorter(bundle, self._engine)
+        self._bundle = bundle
+        self._start_records()
+
+    def _take(self, item: Pulses) -> None:
+        found = self._sorter.process(item)
+        self.link.records += len(item)
+        if self._each_pulse:
+            direct, p_direct = found["direct"].view(np.uint8), found["p_direct"].astype(float).round(6)
+            columns = (item["toa_ns"], item["emitter"], item["doa_deg"], direct, p_direct)
+            self._reports += map(Pulse, *(column.tolist() for column in columns))
+        self._reports += self._tally.add(item, found["direct"])
+        if self._runs:
+            self._runs.add(item, found["p_direct"])
+
+    def _pause(self) -> None:
+        if self._runs:
+            self._runs.pause()
+
+    def _end_stream(self) -> None:
+        self._end_records()
+        self._sorter.reset()
+
+    def _start_records(self) -> None:
+        self._tally = PulseTally(self._bundle.id)
+        self._runs = PulseRuns(self._keeper, self._bundle.id) if self._keeper else None
+
+    def _end_records(self) -> None:
+        self._reports += self._tally.summarise()
+        if self._runs:
+            self._runs.end()

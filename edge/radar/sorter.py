@@ -1,0 +1,39 @@
+"""The pulse pipeline: pulses in, direct or scattered out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.edge.bundle import BundleSource, load_bundle
+from skerry.edge.engines import Engine
+from skerry.edge.radar.classifier import PulseClassifier
+from skerry.kernels.arrays import Pulses
+from skerry.kernels.features import check_pulses
+
+SORTED = np.dtype([("emitter", "i4"), ("direct", "?"), ("p_direct", "f4")])
+
+
+class PulseSorter:
+    """Labels each pulse of a stream, with separate state for each emitter.
+
+    A result is a record of `emitter`, `direct` and `p_direct`, and results keep the order of their pulses.
+    Each call takes its pulses in time order. For a stream in that order, the cuts between calls change nothing.
+    """
+
+    def __init__(self, bundle: BundleSource = None, engine: Engine = "kernels") -> None:
+        self._classifier = PulseClassifier(load_bundle(bundle).pulses, engine)
+
+    def process(self, pulses: Pulses) -> NDArray[np.void]:
+        if not check_pulses(pulses):
+            order = np.argsort(pulses["toa_ns"], kind="stable")
+            results = np.empty(len(pulses), SORTED)
+            results[order] = self.process(pulses.take(order))
+            return results
+        results = np.zeros(len(pulses), SORTED)
+        results["p_direct"] = p_direct = self._classifier.process(pulses)
+        results["emitter"] = pulses["emitter"]
+        results["direct"] = p_direct >= 0.5
+        return results
+
+    def reset(self) -> None:
+        """Forget every emitter, as after a sensor's restart."""
+        self._classifier.reset()

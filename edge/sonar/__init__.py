@@ -1,0 +1,1 @@
+"""The audio pipeline: from samples to named ships."""

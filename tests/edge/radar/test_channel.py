@@ -1,0 +1,73 @@
+import io
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import samples
+from channels import play, spoil
+from skerry.edge import load_bundle
+from skerry.edge.radar.channel import PulseChannel
+from skerry.edge.reports import Pulse, PulseSummary
+from skerry.firmware_bridge import encode_pulses
+from skerry.firmware_bridge.link import Link
+from skerry.firmware_bridge.playback import pulse_frames
+from skerry.firmware_bridge.sources import FramedPulses
+from skerry.training.radar.scenes import Errors
+
+PULSE_FRAMES = [frame.data for frame in pulse_frames(samples.pulses(2000))]
+
+
+def radar(**options):
+    return PulseChannel(FramedPulses(Link("pulses")), load_bundle(), **options)
+
+
+def test_a_corrupt_pulse_frame_costs_only_its_own_pulses():
+    frames = [*PULSE_FRAMES[:3], spoil(PULSE_FRAMES[3]), *PULSE_FRAMES[4:]]
+    found, link = play(radar(each_pulse=True), frames, Pulse)
+    lost = list(pulse_frames(samples.pulses(2000)))[3].records
+    assert (len(found), link.corrupt_frames, link.missing_frames) == (2000 - lost, 1, 1)
+
+
+def test_a_sensor_that_restarts_starts_new_tracks():
+    found, link = play(radar(each_pulse=True), PULSE_FRAMES * 2, Pulse)
+    assert found[:2000] == found[2000:]
+    assert (link.restarts, link.missing_frames) == (1, 0)
+
+
+def test_sequence_numbers_wrap():
+    frames = [encode_pulses(samples.pulses(9), sequence) for sequence in (2**32 - 1, 0)]
+    assert play(radar(), frames, Link)[1] == Link("pulses", frames=2, records=18)
+
+
+def test_the_summary_averages_bearings_on_the_circle():
+    pulses = samples.pulses(errors=Errors(doa_deg=8), bearing_deg=0)
+    (summary,), _ = play(radar(), [f.data for f in pulse_frames(pulses)], PulseSummary)
+    assert (summary.pulses, summary.direct) == (1500, pytest.approx(375, abs=3))
+    assert min(summary.bearing_deg, 360 - summary.bearing_deg) < 2
+
+
+def test_garbage_suggests_the_baud_rate_until_frames_arrive():
+    channel = radar()
+    channel.feed(np.random.default_rng(0).bytes(3000))
+    assert "baud" in channel.tick()[-1].problem
+    assert channel.tick() == []
+    channel.feed(PULSE_FRAMES[0])
+    assert channel.tick()[-1].problem is None
+
+
+def test_silence_is_counted_once_and_ends_with_the_next_byte():
+    channel = radar()
+    channel.feed(PULSE_FRAMES[0])
+    links = [report for _ in range(20) for report in channel.tick() if isinstance(report, Link)]
+    assert [(link.silent, link.silences) for link in links] == [(True, 1)]
+    channel.feed(PULSE_FRAMES[1])
+    assert not channel.tick()[-1].silent
+
+
+def test_a_capture_holds_the_raw_pulses():
+    captures = []
+    keeper = SimpleNamespace(offer=lambda kind, uncertainty, make: captures.append(make()))
+    play(radar(keeper=keeper), PULSE_FRAMES, Pulse)
+    (run,) = (np.load(io.BytesIO(capture.data)) for capture in captures)
+    np.testing.assert_array_equal(run["toa_ns"], samples.pulses(2000)["toa_ns"])

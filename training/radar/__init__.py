@@ -1,0 +1,1 @@
+"""Scenes, data, the network and comparisons for the pulse model."""

@@ -1,0 +1,90 @@
+"""Draws random scenes from the conditions that the shipped pulse model must cover."""
+
+import numpy as np
+from numpy.random import Generator
+
+from skerry.kernels.arrays import Array
+from skerry.training.radar.scenes import CLEAN, LIGHT_M_PER_US, WORST, Antenna, Errors, Radar, Scene, position
+
+
+def random_errors(rng: Generator) -> Errors:
+    """Each error anywhere from none to its worst."""
+    return WORST.scaled(rng.random(6))
+
+
+def training_errors(rng: Generator) -> Errors:
+    """As `random_errors`, with more of the corners: no error at all, and all of them rising together."""
+    kind = rng.random()
+    if kind < 0.12:
+        return CLEAN
+    if kind < 0.4:
+        return WORST.scaled(np.append(rng.random(), np.full(5, rng.random())).clip(0.1, 0.9) * 1.25 - 0.125)
+    return WORST.scaled(rng.random(6) ** rng.choice([1, 1, 3]))
+
+
+def random_scene(rng: Generator, errors: Errors) -> Scene:
+    radar = _random_radar(rng)
+    count = int(rng.integers(0, 31) if rng.random() < 0.75 else rng.integers(0, 7))
+    strongest_db = rng.uniform(2, 20)
+    echo_loss_db = strongest_db + rng.uniform(0, rng.uniform(5, 30), count)
+    # The receiver hears the direct pulse through the sidelobes, though not always through their nulls.
+    # It hears echoes to some depth below that: for a turning antenna, often only while the beam is on them.
+    floor_dbm = radar.steady_dbm - (0 if radar.antenna else strongest_db)
+    depth_db = 100 if rng.random() < 0.3 else rng.uniform(2, 40)
+    return Scene(
+        radar,
+        _random_scatterers(rng, radar, count),
+        echo_loss_db,
+        fading_db=rng.choice([0, rng.uniform(0, 4)]),
+        sensitivity_dbm=floor_dbm - depth_db,
+        errors=errors,
+    )
+
+
+def _random_scatterers(rng: Generator, radar: Radar, count: int) -> Array:
+    """At any bearing, and near enough that every echo arrives before the next direct pulse."""
+    bearing_deg = rng.uniform(0, 360, count)
+    off_baseline = 1 - np.cos(np.radians(bearing_deg - radar.bearing_deg))
+    longest_us = 0.8 * min(radar.intervals_us) * (1 - radar.jitter)
+
+    def range_m(delay_us: Array | float) -> Array:
+        detour_m = LIGHT_M_PER_US * delay_us
+        return np.asarray(detour_m * (detour_m + 2 * radar.range_m) / (2 * (detour_m + radar.range_m * off_baseline)))
+
+    if rng.random() < 0.3:  # Even in delay, which reaches further than ships are seen.
+        return position(range_m(rng.uniform(0.3, _log_uniform(rng, 10, longest_us), count)), bearing_deg)
+    # Even in range, which crowds the echoes from near the baseline behind the direct pulse.
+    furthest_m = np.minimum(_log_uniform(rng, 3000, 30_000), range_m(longest_us))
+    return position(rng.uniform(200, furthest_m), bearing_deg)
+
+
+def _random_radar(rng: Generator) -> Radar:
+    pri_us = _log_uniform(rng, 200, 4000)
+    timing = rng.choice(["fixed", "staggered", "jittered"])
+    stagger = rng.uniform(-1, 1, rng.integers(2, 9)) * rng.uniform(0.02, 0.3) if timing == "staggered" else [0]
+    return Radar(
+        range_m=_log_uniform(rng, 1000, 40_000),
+        bearing_deg=rng.uniform(0, 360),
+        intervals_us=tuple(pri_us * (1 + step) for step in stagger),
+        jitter=_log_uniform(rng, 0.005, 0.3) if timing == "jittered" else 0,
+        rf_mhz=rng.choice([9410, 3050]) + rng.uniform(-30, 30),
+        pw_us=_log_uniform(rng, 0.05, 50),
+        eirp_dbm=rng.uniform(85, 105),
+        antenna=_random_antenna(rng),
+    )
+
+
+def _random_antenna(rng: Generator) -> Antenna | None:
+    if rng.random() < 0.3:
+        return None
+    return Antenna(
+        rpm=0 if rng.random() < 0.15 else rng.uniform(12, 60),
+        beam_deg=rng.uniform(1, 6),
+        heading_deg=rng.uniform(0, 360),
+        sidelobe_db=rng.uniform(-40, -20),
+        ripple_db=rng.choice([0, rng.uniform(0, 15)]),
+    )
+
+
+def _log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -1,0 +1,1 @@
+"""The simulated fleet, recordings, fitting and comparisons for the sonar model."""
