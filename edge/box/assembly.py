@@ -13,6 +13,7 @@ from skerry.edge.box.trial import try_bundle
 from skerry.edge.box.updater import Updater
 from skerry.edge.bundle import Bundle, load_bundle
 from skerry.edge.inlet import Inlet
+from skerry.edge.reports import Report
 from skerry.edge.settings import Settings
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.keys import read_public_key
@@ -36,6 +37,14 @@ class Box:
         self.control = Control(self.state, self._updater, self.recorder, self._status)
         self._inlets, self._dropped_lines = inlets, dropped_lines
         self._started_at = time.monotonic()
+        self.workers: list[Callable[[], None]] = [self.recorder.run]  # Each needs a thread, and returns after `close`.
+
+    def add(self, reports: Sequence[Report]) -> None:
+        """Never waits."""
+        self.recorder.add(reports, self.state.bundle.id)
+
+    def close(self) -> None:
+        self.recorder.close()
 
     def _go_live(self, bundle: Bundle) -> None:
         for inlet in self._inlets:
