@@ -10,8 +10,10 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float32]
 Pulses: TypeAlias = NDArray[np.void]
 
+NO_EMITTER = -1
+
 # Time is whole nanoseconds and bearing is a double, so that differences survive a large offset or a rotation.
-# `pri_us` is 0 and `direct` is -1 where they are not known. track.pxi declares the same layout.
+# `pri_us` is 0, `emitter` NO_EMITTER and `direct` -1 where they are not known. pulse.pxi declares the same layout.
 PULSE = np.dtype(
     [
         ("toa_ns", "i8"),
@@ -33,7 +35,7 @@ def make_pulses(
     pa_dbm: ArrayLike,
     doa_deg: ArrayLike,
     *,
-    emitter: ArrayLike = 0,
+    emitter: ArrayLike = NO_EMITTER,
     pri_us: ArrayLike = 0,
     direct: ArrayLike = -1,
 ) -> Pulses:

@@ -4,20 +4,13 @@
 # burst, and is the direct one unless that was lost. So the bearing that most leaders share is the emitter's.
 # Leaders from that bearing are called anchors, and the intervals between anchors give the PRI.
 
-cdef packed struct Pulse:   # arrays.PULSE
-    int64_t toa_ns
-    double doa_deg
-    float rf_mhz, pw_us, pa_dbm, pri_us
-    int32_t emitter, direct
+include "pulse.pxi"
 
 cdef enum:
     LEADERS = 32     # remembered for the vote on the bearing
     INTERVALS = 16   # remembered for the PRI
-    SECTORS = 32     # of the compass
     REFIT = 16       # once a memory is full, its estimate is renewed after this many entries
     SILENCE_US = 50_000   # a longer gap is a radar that turned away, and says nothing of its PRI
-
-cdef float DEGREES = 360.0 / 65536   # in a step of a bearing; as int16, bearings wrap by themselves
 
 cdef struct Track:
     int32_t emitter
@@ -42,21 +35,9 @@ cdef struct Sighting:
     float gap_us, lead, since_anchor_us, pri_us, pri_error_us, log_off_bearing
 
 
-cdef inline float rough_log(float x) noexcept nogil:
-    """log2 drawn with straight lines between the powers of two: within 0.09, and the same on every CPU."""
-    cdef int32_t bits
-    memcpy(&bits, &x, 4)
-    return (bits - 0x3F800000) * <float>(1.0 / 0x800000)
-
-
 cdef inline float nearest_whole(float x) noexcept nogil:
     """For x from 0 to a few million. Adding 2**23 pushes the fraction out of a float."""
     return (x + <float>8388608) - <float>8388608
-
-
-cdef inline float microseconds(int64_t later_ns, int64_t earlier_ns) noexcept nogil:
-    """Zero if the two are out of order."""
-    return <float>(<uint64_t>max(later_ns, earlier_ns) - <uint64_t>earlier_ns) * <float>0.001
 
 
 cdef inline bint clock_restarted(const Track* track, const Pulse* pulse) noexcept nogil:
@@ -66,10 +47,6 @@ cdef inline bint clock_restarted(const Track* track, const Pulse* pulse) noexcep
 
 cdef inline float log_angle(int16_t a, int16_t b) noexcept nogil:
     return rough_log(abs(<int16_t>(a - b)) * DEGREES + <float>0.1)
-
-
-cdef inline int sector_of(int16_t bearing) noexcept nogil:
-    return <uint16_t>(bearing + 32768 // SECTORS) // (65536 // SECTORS)
 
 
 cdef inline bint due(uint64_t entries) noexcept nogil:
@@ -100,9 +77,8 @@ cdef void begin(Track* track, const Pulse* pulse) noexcept nogil:
 
 cdef inline Sighting sight(const Track* track, const Pulse* pulse) noexcept nogil:
     cdef Sighting seen
-    cdef double steps = (pulse.doa_deg - track.origin_deg) * (65536 / 360.0)
     cdef float cycles
-    seen.bearing = <int16_t><int64_t>(steps + copysign(0.5, steps))
+    seen.bearing = bearing_from(track.origin_deg, pulse.doa_deg)
     seen.log_off_bearing = log_angle(seen.bearing, track.bearing)
     seen.gap_us = min(microseconds(pulse.toa_ns, track.last_ns), <float>SILENCE_US)
     seen.lead = seen.gap_us / track.lull_us

@@ -7,19 +7,21 @@ from skerry.edge.bundle import BundleSource, load_bundle
 from skerry.edge.engines import Engine
 from skerry.edge.radar.classifier import PulseClassifier
 from skerry.kernels.arrays import Pulses
+from skerry.kernels.emitters import EmitterTracks
 from skerry.kernels.features import check_pulses
 
 SORTED = np.dtype([("emitter", "i4"), ("direct", "?"), ("p_direct", "f4")])
 
 
 class PulseSorter:
-    """Labels each pulse of a stream, with separate state for each emitter.
+    """Labels each pulse of a stream, with separate state for each emitter. Pulses with no emitter are given one.
 
     A result is a record of `emitter`, `direct` and `p_direct`, and results keep the order of their pulses.
     Each call takes its pulses in time order. For a stream in that order, the cuts between calls change nothing.
     """
 
     def __init__(self, bundle: BundleSource = None, engine: Engine = "kernels") -> None:
+        self._emitters = EmitterTracks()
         self._classifier = PulseClassifier(load_bundle(bundle).pulses, engine)
 
     def process(self, pulses: Pulses) -> NDArray[np.void]:
@@ -28,6 +30,7 @@ class PulseSorter:
             results = np.empty(len(pulses), SORTED)
             results[order] = self.process(pulses.take(order))
             return results
+        pulses = self._emitters.process(pulses)
         results = np.zeros(len(pulses), SORTED)
         results["p_direct"] = p_direct = self._classifier.process(pulses)
         results["emitter"] = pulses["emitter"]
@@ -36,4 +39,5 @@ class PulseSorter:
 
     def reset(self) -> None:
         """Forget every emitter, as after a sensor's restart."""
+        self._emitters.reset()
         self._classifier.reset()

@@ -119,7 +119,8 @@ def simulate(scene: Scene, count: int, rng: Generator) -> Pulses:
         pa_dbm[:, 1:] += scene.fading_db * rng.standard_normal((len(sent_us), len(via) - 1), np.float32)
         sent, path = np.nonzero(pa_dbm >= scene.sensitivity_dbm)
         toa_ns = np.rint(1000 * (sent_us[sent] + delay_us[path])).astype(np.int64)
-        exact = make_pulses(toa_ns, radar.rf_mhz, radar.pw_us, pa_dbm[sent, path], doa_deg[path], direct=path == 0)
+        measured = radar.rf_mhz, radar.pw_us, pa_dbm[sent, path], doa_deg[path]
+        exact = make_pulses(toa_ns, *measured, emitter=0, direct=path == 0)
         parts.append(degrade(exact, scene.errors, rng))
         heard += len(parts[-1])
     return in_time_order(np.concatenate(parts))[:count].copy()

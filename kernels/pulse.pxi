@@ -1,0 +1,33 @@
+# A pulse, and the arithmetic on its time and bearing that the pulse kernels share.
+
+cdef packed struct Pulse:   # arrays.PULSE
+    int64_t toa_ns
+    double doa_deg
+    float rf_mhz, pw_us, pa_dbm, pri_us
+    int32_t emitter, direct
+
+cdef enum:
+    SECTORS = 32   # of the compass
+
+cdef float DEGREES = 360.0 / 65536   # in a step of a bearing; as int16, bearings wrap by themselves
+
+
+cdef inline float rough_log(float x) noexcept nogil:
+    """log2 drawn with straight lines between the powers of two: within 0.09, and the same on every CPU."""
+    cdef int32_t bits
+    memcpy(&bits, &x, 4)
+    return (bits - 0x3F800000) * <float>(1.0 / 0x800000)
+
+
+cdef inline float microseconds(int64_t later_ns, int64_t earlier_ns) noexcept nogil:
+    """Zero if the two are out of order."""
+    return <float>(<uint64_t>max(later_ns, earlier_ns) - <uint64_t>earlier_ns) * <float>0.001
+
+
+cdef inline int16_t bearing_from(double origin_deg, double doa_deg) noexcept nogil:
+    cdef double steps = (doa_deg - origin_deg) * (65536 / 360.0)
+    return <int16_t><int64_t>(steps + copysign(0.5, steps))
+
+
+cdef inline int sector_of(int16_t bearing) noexcept nogil:
+    return <uint16_t>(bearing + 32768 // SECTORS) // (65536 // SECTORS)
