@@ -1,92 +1,129 @@
-"""Reads a table of pulses."""
+"""Reads a table of pulses. docs/pulse-tables.md says which forms it takes."""
 
-from itertools import islice
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.files import FilePath
-from skerry.firmware_bridge.tables import Table, open_table
-from skerry.firmware_bridge.ticks import parse_ticks
-from skerry.kernels.arrays import PULSE, Array, Pulses, make_pulses
+from skerry.firmware_bridge.number_rows import BadCell, RowReader
+from skerry.firmware_bridge.pulse_columns import QUANTITIES, REQUIRED, read_choices
+from skerry.firmware_bridge.pulse_layout import FIRST_LINES, Layout, find_layout
+from skerry.firmware_bridge.tables import MAX_ROW, first_lines, join_quoted, open_text
+from skerry.kernels.arrays import PULSE, Pulses, make_pulses
 
-REQUIRED = ("toa_us", "rf_mhz", "pw_us", "pa_dbm", "doa_deg")
-OPTIONAL = ("emitter", "pri_us", "direct")
-LINES_AT_ONCE = 16384
-MAX_VALUE = 1e11
-TOA_CELL = "S40"
+CHARACTERS_AT_ONCE = 1 << 18
+MAX_NAMES, MAX_NAME = 10_000, 200
 
-# What may stand for a number in the columns that need not be filled in.
-WORDS = {"pri_us": {"": "0"}, "direct": {"": "-1", "true": "1", "false": "0"}}
+BLANK = make_pulses([0], 0, 0, 0, 0)
+NOTHING = ("", "-", "na", "n/a", "nan", "null", "none")  # In a column that need not be filled in.
+TRUTHS = {"true": b"1", "false": b"0", "yes": b"1", "no": b"0"}
 EXPECTED = {"emitter": "a whole number", "direct": "1 or 0"}
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\N{RIGHT SINGLE QUOTATION MARK}\s])\d{3}(\1\d{3})*([.,]\d*)?")
 
 
-def read_pulses(path: FilePath) -> Pulses:
+def read_pulses(path: FilePath, columns: Sequence[str] = ()) -> Pulses:
     """The table's rows as `PULSE` records, in the order of the file.
 
-    The columns are toa_us, rf_mhz, pw_us, pa_dbm and doa_deg, and if wanted emitter, pri_us and direct.
+    `columns` says what the header does not, in the words of `--column`: ["toa=TOA:s", "rf=2:GHz"].
     """
-    parts = [np.zeros(0, PULSE)]
-    with open_table(path, REQUIRED, OPTIONAL) as (table, body):
-        lines_before = table.header_line
-        while lines := list(islice(body, LINES_AT_ONCE)):
-            parts.append(read_lines(table, lines, lines_before))
-            lines_before += len(lines)
-    return np.concatenate(parts)
+    return np.concatenate([np.zeros(0, PULSE), *PulseTable(path, columns)])
 
 
-def read_lines(table: Table, lines: list[str], lines_before: int = 0) -> Pulses:
-    try:
-        return _read_plain(table, lines)
-    except ValueError:
-        return _read_by_cell(table, lines, lines_before)
+class PulseTable:
+    """Yields a table's pulses in blocks, in the order of the file. It reads straight through, so a pipe will do."""
+
+    def __init__(self, path: FilePath, columns: Sequence[str] = ()) -> None:
+        self._path, self._choices = path, read_choices(columns)
+        self.size = Path(path).stat().st_size
+        self.done = 0  # Of `size`, roughly.
+        self.emitter_names: dict[str, int] = {}  # Their numbers, where the emitter column holds names.
+
+    def __iter__(self) -> Iterator[Pulses]:
+        name = str(self._path)
+        with open_text(self._path) as file:
+            lines = join_quoted(first_lines(file, FIRST_LINES, name))
+            layout = find_layout(lines, name, self._choices)
+            rows = PulseRows(layout, name)
+            self.emitter_names = rows.emitter_names
+            text, rest = "".join(lines[layout.first_row :]), b""
+            while text:
+                self.done += len(text)
+                pulses, rest = rows.read(rest + text.encode() + b"\n" * (not text.endswith("\n")))
+                yield pulses
+                if len(rest) > MAX_ROW:
+                    break
+                text = file.read(CHARACTERS_AT_ONCE) + "".join(first_lines(file, 1, name))
+            if rest:
+                raise SkerryError(f"{name} row {rows.done + 1} opens a quotation that does not close")
 
 
-def _read_plain(table: Table, lines: list[str]) -> Pulses:
-    """The quick way, for full rows of numbers. Raises ValueError on anything else."""
-    if not lines[0].strip():
-        raise ValueError("an empty line")
-    names = {position: name for name, position in table.columns.items()}
-    kinds = dict.fromkeys(table.columns, "f8") | {"toa_us": TOA_CELL}
-    record = [(names.get(i, f"#{i}"), kinds[names[i]] if i in names else "U1") for i in range(table.width)]
-    cells = np.loadtxt(lines, record, comments=None, delimiter=table.separator, quotechar='"', ndmin=1)
-    return _gather({name: _column(name, cells[name]) for name in table.columns})
+class PulseRows:
+    """Turns the rows of one layout into pulses."""
 
+    def __init__(self, layout: Layout, name: str, full_rows: bool = False) -> None:
+        self.layout, self._name = layout, name
+        self.emitter_names: dict[str, int] = {}
+        self._quantities = {column.position: key for key, column in layout.columns.items()}
+        fields = {
+            at: (QUANTITIES[key].field, unit.power, QUANTITIES[key].limit, key == "emitter" and layout.named_emitters)
+            for key, (at, _, unit) in layout.columns.items()
+        }
+        points = "." if layout.separator == "," else layout.decimal_mark or ".,"
+        full_rows |= layout.separator == " "  # There, nothing shows which cell is the absent one.
+        respell = lru_cache(1024)(self._respell)
+        self._reader = RowReader(
+            BLANK, fields, layout.width, layout.separator.encode(), points.encode(), full_rows, respell
+        )
+        self._reader.rows = layout.first_row
 
-def _read_by_cell(table: Table, lines: list[str], lines_before: int) -> Pulses:
-    """The patient way: skips empty rows, reads decimal commas and words, and names the first bad cell."""
-    rows = list(table.rows(lines, lines_before))
+    @property
+    def done(self) -> int:
+        """Rows as a spreadsheet numbers them: the title, the header and empty ones count."""
+        return self._reader.rows
 
-    def read(name: str, rows: list[tuple[int, list[str]]]) -> Array:
-        cells = [cells[table.columns[name]] for _, cells in rows]
-        words = WORDS.get(name, {})
-        numbers = [words.get(cell.lower(), cell).replace("\N{MINUS SIGN}", "-") for cell in cells]
-        if table.separator != ",":
-            numbers = [number.replace(",", ".") for number in numbers]
+    def read(self, text: bytes) -> tuple[Pulses, bytes]:
+        """The pulses in some whole lines, and the text of a last row whose quotation is still open."""
         try:
-            return _column(name, np.array(numbers, TOA_CELL if name == "toa_us" else "f8"))
-        except ValueError:
-            if len(rows) > 1:  # Halve the rows until the bad one stands alone.
-                read(name, rows[: len(rows) // 2])
-                read(name, rows[len(rows) // 2 :])
-            cause = "NaN" if cells[0].lower() == "nan" else repr(cells[0][:40]) if cells[0] else "empty"
-            expected = EXPECTED.get(name, "a finite number in range")
-            raise SkerryError(f"{table.name} line {rows[0][0]}: {name} is {cause}, and must be {expected}") from None
+            pulses, rest = self._reader.read(text)
+        except BadCell as error:
+            raise SkerryError(self._explain(*error.args)) from None
+        for key, (_, _, unit) in self.layout.columns.items():
+            if unit.factor != 1 or unit.shift:
+                pulses[QUANTITIES[key].field] = pulses[QUANTITIES[key].field] * unit.factor + unit.shift
+        doa_deg = pulses["doa_deg"]
+        if len(pulses) and not 0 <= doa_deg.min() <= doa_deg.max() < 360:
+            doa_deg -= 360 * np.floor(doa_deg / 360)
+        return pulses, rest
 
-    return _gather({name: read(name, rows) for name in table.columns})
+    def _respell(self, position: int, cell: bytes) -> bytes:
+        key, text, mark = self._quantities[position], cell.decode(errors="replace").strip(), self.layout.decimal_mark
+        if key not in REQUIRED and text.lower() in NOTHING:
+            return b"%d" % BLANK[QUANTITIES[key].field][0]
+        if key == "direct" and text.lower() in TRUTHS:
+            return TRUTHS[text.lower()]
+        if key == "emitter" and self.layout.named_emitters:
+            number = self.emitter_names.setdefault(text.replace('""', '"'), len(self.emitter_names))
+            if number >= MAX_NAMES or len(text) > MAX_NAME:
+                raise SkerryError(f"{self._name} may name up to {MAX_NAMES} emitters, in {MAX_NAME} characters each")
+            return b"%d" % number
+        text = text.replace("\N{MINUS SIGN}", "-")
+        if mark and (grouped := GROUPED.fullmatch(text)) and grouped[1] != mark:
+            text = text.replace(grouped[1], "")
+        if mark == self.layout.separator and "." not in text:  # Decimal commas, in quotes.
+            text = text.replace(",", ".")
+        return text.encode()
 
-
-def _column(name: str, cells: Array) -> Array:
-    if name == "toa_us":
-        return parse_ticks(cells, 3)
-    if name == "emitter":
-        usable = (cells == np.rint(cells)) & (np.abs(cells) < 2**31)
-    else:
-        usable = np.isin(cells, (-1, 0, 1)) if name == "direct" else np.abs(cells) < MAX_VALUE
-    if not usable.all():
-        raise ValueError(name)
-    return cells
-
-
-def _gather(columns: dict[str, Array]) -> Pulses:
-    return make_pulses(columns.pop("toa_us"), **columns)
+    def _explain(self, row: int, position: int, cell: bytes | None) -> str:
+        if cell is None or position >= self.layout.width:
+            return f"{self._name} row {row} has {'more' if cell else 'fewer'} than {self.layout.width} cells"
+        key, text = self._quantities[position], cell.decode(errors="replace").strip()
+        found = "NaN" if text.lower() == "nan" else repr(text[:40]) if text else "empty"
+        expected = EXPECTED.get(key, "a finite number in range")
+        if self.layout.decimal_mark and {".", ","} - {self.layout.decimal_mark} & set(text):
+            expected = f"a number with {self.layout.decimal_mark!r} for its decimal mark, as the first ones have"
+        heading = self.layout.columns[key].heading
+        return f"{self._name} row {row}, column {position + 1}: {heading} is {found}, and must be {expected}"

@@ -1,6 +1,7 @@
 """Finds the header of a table as people save one: any usual separator or letter case, under any title."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from skerry.firmware_bridge.files import FilePath
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 MAX_TITLE_LINES = 100
+MAX_ROW = 100_000  # Characters.
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,52 @@ class Table:
 @contextmanager
 def open_table(path: FilePath, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tuple[Table, TextIO]]:
     """Yield the table's layout, and the lines after its header."""
+    with open_text(path) as file:
+        yield find_header(file, str(path), required, optional), file
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[TextIO]:
     try:
-        with Path(path).open(encoding="utf-8-sig", newline="") as file:
-            yield find_header(file, str(path), required, optional), file
+        with Path(path).open(encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError as error:
         raise SkerryError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+
+
+def first_lines(file: TextIO, count: int, name: str) -> list[str]:
+    lines = []
+    for line in islice(iter(lambda: file.readline(MAX_ROW + 1), ""), count):
+        if len(line) > MAX_ROW:
+            raise SkerryError(f"{name} is not a table: it has a line of more than {MAX_ROW:,} characters")
+        lines.append(line)
+    return lines
+
+
+def join_quoted(lines: Iterable[str]) -> list[str]:
+    """Makes one line of a row in which a quoted cell holds line breaks, as a wrapped heading does."""
+    rows: list[list[str]] = []
+    inside = False
+    for line in lines:
+        if not inside:
+            rows.append([])
+        rows[-1].append(line)
+        if line.count('"') % 2:
+            inside = not inside and bool(re.search(r'(^|[,;\t|])"', line))
+    return ["".join(row) for row in rows]
+
+
+def split_line(line: str, separator: str, name: str) -> list[str]:
+    line = " ".join(line.split()) if separator == " " else line.replace("\n", " ")
+    _, row = next(_split([line], separator, name))
+    return [cell.strip() for cell in row]
 
 
 def find_header(lines: Iterable[str], name: str, required: Sequence[str], optional: Sequence[str]) -> Table:
     missing = list(required)
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
         for separator in SEPARATORS:
-            _, row = next(_split([line.lstrip("#")], separator, name))
+            row = split_line(line.lstrip("#"), separator, name)
             cells = ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
             absent = [column for column in required if column not in cells]
             if not absent:

@@ -1,29 +1,32 @@
 """A radar receiver that prints each pulse as a line of text."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.link import Link
-from skerry.firmware_bridge.pulse_table import OPTIONAL, REQUIRED, read_lines
+from skerry.firmware_bridge.pulse_columns import REQUIRED
+from skerry.firmware_bridge.pulse_layout import find_layout
+from skerry.firmware_bridge.pulse_table import PulseRows
 from skerry.firmware_bridge.sources import Counter, Event, Source
-from skerry.firmware_bridge.tables import Table, find_header
 from skerry.kernels.arrays import Pulses
 
+NAME = "the pulse port"
 MAX_LINE = 1024
 LATE_US = 50_000
 WRAP_REACH_US = 60_000_000  # With no sequence numbers, a longer step across a wrap looks like a restart.
 
 
 class TextPulses(Source[Pulses]):
-    """The lines are rows of a pulse table. Until a header comes, the columns have their usual order."""
+    """The lines are rows of a pulse table. Where no header says otherwise, they are those of the plain table."""
 
     def __init__(self, link: Link) -> None:
         super().__init__(link)
         self._counter = Counter(link)
-        self._header: Table | None = None
-        self._last_layout: Table | None = None
+        self._header: PulseRows | None = None
+        self._last_layout: PulseRows | None = None
         self._partial = b""
         self._mid_line = False
 
@@ -33,7 +36,7 @@ class TextPulses(Source[Pulses]):
         if lines and self._mid_line:
             self.link.dropped_bytes += len(lines.pop(0))
             self._mid_line = False
-        text = [line.decode("ascii", "replace") if len(line) <= MAX_LINE else "?" for line in lines if line.strip()]
+        text = [b"?" if len(line) > MAX_LINE or line.count(b'"') % 2 else line for line in lines if line.strip()]
         for pulses in self._parse(text):
             self.link.frames += len(pulses)
             if len(pulses):
@@ -46,23 +49,26 @@ class TextPulses(Source[Pulses]):
     def garbled(self) -> bool:
         return super().garbled or len(self._partial) > MAX_LINE
 
-    def _parse(self, lines: list[str]) -> Iterator[Pulses]:
+    def _parse(self, lines: list[bytes]) -> Iterator[Pulses]:
         """Halve the lines until each bad one stands alone, so that it costs only itself."""
         if not lines:
             return
         try:
-            table = self._header or _usual_columns(lines[0])
-            yield read_lines(table, lines)
+            rows = self._header or _plain_rows_like(lines[0])
+            pulses, _ = rows.read(b"\n".join([*lines, b""]))
+            if len(pulses) < len(lines):
+                raise SkerryError("a line holds no pulse")
+            yield pulses
             # Two lines that agree fix the layout. After that, a line that has lost a cell cannot pass for a pulse.
-            self._header = table if len(lines) > 1 or table == self._last_layout else self._header
-            self._last_layout = table
-        except ValueError:
+            self._header = rows if len(lines) > 1 or rows is self._last_layout else self._header
+            self._last_layout = rows
+        except SkerryError:
             if len(lines) > 1:
                 yield from self._parse(lines[: len(lines) // 2])
                 yield from self._parse(lines[len(lines) // 2 :])
                 return
             try:
-                self._header = find_header(lines, "the pulse port", REQUIRED, OPTIONAL)
+                self._header = _rows_under(lines[0].decode(errors="replace"))
             except SkerryError:
                 self.link.corrupt_frames += 1
 
@@ -78,8 +84,12 @@ class TextPulses(Source[Pulses]):
             yield part
 
 
-def _usual_columns(line: str) -> Table:
-    separator = next((mark for mark in ";\t," if mark in line), " ")
-    cells = line.split() if separator == " " else line.split(separator)
-    names = (*REQUIRED, "emitter", "pri_us")[: max(len(cells), len(REQUIRED))]
-    return Table("the pulse port", {name: i for i, name in enumerate(names)}, len(names), separator, 0)
+def _plain_rows_like(line: bytes) -> PulseRows:
+    separator = next((mark for mark in (b";", b"\t", b",") if mark in line), b" ")
+    cells = line.split() if separator == b" " else line.split(separator)
+    return _rows_under(separator.decode().join([*REQUIRED, "emitter", "pri"][: max(len(cells), len(REQUIRED))]))
+
+
+@lru_cache(16)
+def _rows_under(header: str) -> PulseRows:
+    return PulseRows(find_layout([header], NAME, {}, plain_units=True), NAME, full_rows=True)

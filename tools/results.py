@@ -12,10 +12,11 @@ from typing import BinaryIO
 import numpy as np
 
 from skerry.firmware_bridge.files import whole_file
+from skerry.firmware_bridge.sorted_rows import spell_sorted
 from skerry.kernels.arrays import Array, Pulses
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-ROWS_AT_ONCE = 1 << 16
+SORTED_HEADER = ("emitter", "direct", "p_direct")
 
 
 def open_output(path: Path | None) -> AbstractContextManager[BinaryIO]:
@@ -24,12 +25,7 @@ def open_output(path: Path | None) -> AbstractContextManager[BinaryIO]:
 
 def write_rows(file: BinaryIO, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in row]
-        for row in rows
-    )
-    file.write(text.getvalue().encode(errors="backslashreplace"))
+    file.write(_spell(rows, separator))
 
 
 def write_pulses(file: BinaryIO, pulses: Pulses) -> None:
@@ -40,19 +36,16 @@ def write_pulses(file: BinaryIO, pulses: Pulses) -> None:
     write_rows(file, [("toa_us", *names, "direct", "heard_as_direct"), *rows])
 
 
-def write_sorted(file: BinaryIO, results: Array) -> None:
-    """Millions of rows are usual, so their bytes are laid out in arrays."""
-    write_rows(file, [("emitter", "direct", "p_direct")])
-    thousand = np.array([b"%03d" % i for i in range(1000)])
-    for first in range(0, len(results), ROWS_AT_ONCE):
-        part = results[first : first + ROWS_AT_ONCE]
-        emitters, which = np.unique(part["emitter"], return_inverse=True)
-        millionths = (part["p_direct"].astype(float) * 1e6).astype(np.int32)  # Down, so 0.5 still divides them.
-        columns = [
-            np.array([b"%d," % emitter for emitter in emitters])[which],
-            np.array([b"0,0.", b"1,0.", b"1,1."])[part["direct"] + millionths // 1_000_000],
-            thousand[millionths // 1000 % 1000],
-            thousand[millionths % 1000],
-            np.full(len(part), b"\n"),
-        ]
-        file.write(np.rec.fromarrays(columns).tobytes().replace(b"\0", b""))
+def write_sorted(file: BinaryIO, results: Array, emitter_names: Iterable[str] = ()) -> None:
+    """Rows of SORTED_HEADER. Emitters from 0 up take the names, if there are any."""
+    names = [_spell([[name]], ",").removesuffix(b"\n") for name in emitter_names]
+    file.write(spell_sorted(results["emitter"], results["direct"].view(np.uint8), results["p_direct"], names))
+
+
+def _spell(rows: Iterable[Sequence[object]], separator: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell for cell in row]
+        for row in rows
+    )
+    return text.getvalue().encode(errors="backslashreplace")

@@ -9,7 +9,7 @@ from skerry.firmware_bridge.audio_file import AUDIO_SUFFIXES, AudioFile
 from skerry.firmware_bridge.errors import explain
 from skerry.firmware_bridge.playback import Timed, audio_frames, pulse_frames
 from skerry.firmware_bridge.port import Port
-from skerry.tools.commands import options
+from skerry.tools.commands import options, pulse_tables
 
 
 @click.command()
@@ -17,14 +17,15 @@ from skerry.tools.commands import options
 @click.option("--port", required=True, metavar="PORT", help="A serial device or a pyserial URL.")
 @options.baud
 @click.option("--speed", type=click.FloatRange(min=0), default=1.0, help="Times real time; 0 is flat out.")
-def replay(file: Path, port: str, baud: int, speed: float) -> None:
+@pulse_tables.columns
+def replay(file: Path, port: str, baud: int, speed: float, columns: tuple[str, ...]) -> None:
     """Play a recording or a pulse table as the sensor would.
 
     \b
     Example:
       skerry replay passage.wav --port /dev/ttyUSB1 --speed 10
     """
-    frames = _audio(file) if file.suffix.lower() in AUDIO_SUFFIXES else pulse_frames(read_pulses(file))
+    frames = _audio(file) if file.suffix.lower() in AUDIO_SUFFIXES else pulse_frames(read_pulses(file, columns))
     with Port(port, baud) as line:
         start = time.monotonic()
         for frame in frames:

@@ -1,30 +1,38 @@
+from itertools import chain, islice
 from pathlib import Path
 
 import click
 
 from skerry.edge import PulseSorter
 from skerry.edge.engines import Engine
-from skerry.firmware_bridge import read_pulses
-from skerry.tools.commands import options
-from skerry.tools.results import open_output, write_sorted
+from skerry.firmware_bridge.pulse_table import PulseTable
+from skerry.firmware_bridge.time_order import map_pulses
+from skerry.tools.commands import options, pulse_tables
+from skerry.tools.results import SORTED_HEADER, open_output, write_rows, write_sorted
 
 
 @click.command()
 @click.argument("table", type=options.PATH)
 @options.csv_output
+@pulse_tables.columns
 @options.bundle
 @options.engine
-def sort(table: Path, output: Path | None, bundle: str | None, engine: Engine) -> None:
+def sort(table: Path, output: Path | None, columns: tuple[str, ...], bundle: str | None, engine: Engine) -> None:
     """Label each pulse of a table as direct or scattered.
 
-    TABLE has the columns toa_us, rf_mhz, pw_us, pa_dbm and doa_deg, and may have emitter and pri_us.
+    TABLE has columns for TOA, RF, PW, PA and DOA, with units, as in toa_us or TOA (s). It may have emitter and PRI.
     The output has a row for each of its rows, in the same order: emitter, direct, p_direct.
 
     \b
     Example:
       skerry sort pulses.csv -o sorted.csv
+      skerry sort export.csv --column toa=Time:s --column rf=3:GHz -o sorted.csv
     """
     options.spare_inputs(output, table, bundle)
-    sorter = PulseSorter(bundle, engine)
-    with open_output(output) as file:
-        write_sorted(file, sorter.process(read_pulses(table)))
+    sorter, pulses = PulseSorter(bundle, engine), PulseTable(table, columns)
+    with open_output(output) as file, pulse_tables.progress_if_long(table) as progress:
+        blocks = map_pulses(sorter.process, pulses, progress)
+        first = list(islice(blocks, 1))  # A bad table fails here, before anything is printed.
+        write_rows(file, [SORTED_HEADER])
+        for results in chain(first, blocks):
+            write_sorted(file, results, pulses.emitter_names)

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def spell_sorted(
+    emitter: NDArray[np.int32], direct: NDArray[np.uint8], p_direct: NDArray[np.float32], names: list[bytes]
+) -> bytes: ...
