@@ -7,7 +7,7 @@
 cdef enum:
     SAMPLE = 256    # pulses remembered of each track
     GAP_BINS = 64   # four to the octave, from 1 us
-    WEDGES = 16     # of the compass, for the test
+    ROWS = 16       # in a table of the test
 
 cdef struct Sample:
     # Pulses in time order.
@@ -34,16 +34,16 @@ cdef inline void put(Sample* sample, int i, int64_t toa_ns, float rf, float pw, 
 
 
 cdef float dependence(const int* counts) noexcept nogil:
-    """Pearson's chi-squared for a table of WEDGES rows and two columns, in sigmas above what chance gives."""
+    """Pearson's chi-squared for a table of ROWS rows and two columns, in sigmas above what chance gives."""
     cdef int row, rows = 0, size, total = 0, ones = 0
     cdef float squares = 0, share, excess
-    for row in range(WEDGES):
+    for row in range(ROWS):
         total += counts[2 * row] + counts[2 * row + 1]
         ones += counts[2 * row + 1]
     if ones == 0 or ones == total:
         return 0
     share = <float>ones / total
-    for row in range(WEDGES):
+    for row in range(ROWS):
         size = counts[2 * row] + counts[2 * row + 1]
         if size:
             # With Yates's correction, so that one rare pulse in an empty row proves nothing.
@@ -55,8 +55,8 @@ cdef float dependence(const int* counts) noexcept nogil:
 
 cdef float evidence_of_two(const Sample* sample, const uint8_t* side, bint by_width) noexcept nogil:
     """How strongly bearing and time say that the two sides are two radars. Negative if they cannot say."""
-    cdef int by_bearing[2 * WEDGES]
-    cdef int by_gap[2 * WEDGES]
+    cdef int by_bearing[2 * ROWS]
+    cdef int by_gap[2 * ROWS]
     cdef float gaps_us[SAMPLE]
     cdef float log_gaps[2]
     cdef int i, changes = 0, close = 0
@@ -68,8 +68,8 @@ cdef float evidence_of_two(const Sample* sample, const uint8_t* side, bint by_wi
     for i in range(1, sample.count):
         changed = side[i] != side[i - 1]
         gaps_us[changes] = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
-        by_bearing[2 * (sector_of(sample.bearing[i]) * WEDGES // SECTORS) + side[i]] += 1
-        by_gap[2 * (gap_bin(gaps_us[changes]) // 2 % WEDGES) + changed] += 1
+        by_bearing[2 * (sector_of(sample.bearing[i]) * ROWS // SECTORS) + side[i]] += 1
+        by_gap[2 * (gap_bin(gaps_us[changes]) * ROWS // GAP_BINS) + changed] += 1
         log_gaps[side[i]] += changed * rough_log(1 + gaps_us[changes])
         changes += changed
     if changes < 4:   # They were not heard together: one radar may have drifted.

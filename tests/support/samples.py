@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from skerry.edge.bundle import Budget, load_bundle
+from skerry.edge.radar.geometry import position
 from skerry.firmware_bridge.playback import audio_frames, pulse_frames
-from skerry.training.radar.scenes import Errors, Radar, Scene, in_time_order, position, simulate
+from skerry.training.radar.scenes import Errors, Radar, Scene, in_time_order, simulate
 from skerry.training.sonar.fleet import FLEET, Passage, simulate_ship
 
 ANY_SPEED = Budget(1e6, 1e6)  # So that no test depends on how busy the machine is.

@@ -1,10 +1,13 @@
 """Draws random scenes from the conditions that the shipped pulse model must cover."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
+from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
 from skerry.kernels.arrays import Array
-from skerry.training.radar.scenes import CLEAN, LIGHT_M_PER_US, WORST, Antenna, Errors, Radar, Scene, position
+from skerry.training.radar.scenes import CLEAN, WORST, Antenna, Errors, Radar, Scene
 
 
 def random_errors(rng: Generator) -> Errors:
@@ -23,22 +26,23 @@ def training_errors(rng: Generator) -> Errors:
 
 
 def random_scene(rng: Generator, errors: Errors) -> Scene:
-    radar = _random_radar(rng)
+    radar = random_radar(rng)
     count = int(rng.integers(0, 31) if rng.random() < 0.75 else rng.integers(0, 7))
+    scene = random_hearing(rng, radar, count, errors)
+    return replace(
+        scene, scatterers=_random_scatterers(rng, radar, count), fading_db=rng.choice([0, rng.uniform(0, 4)])
+    )
+
+
+def random_hearing(rng: Generator, radar: Radar, count: int, errors: Errors) -> Scene:
+    """How strong so many echoes are, and how keen the receiver is. The scatterers are yet to be placed."""
     strongest_db = rng.uniform(2, 20)
     echo_loss_db = strongest_db + rng.uniform(0, rng.uniform(5, 30), count)
     # The receiver hears the direct pulse through the sidelobes, though not always through their nulls.
     # It hears echoes to some depth below that: for a turning antenna, often only while the beam is on them.
     floor_dbm = radar.steady_dbm - (0 if radar.antenna else strongest_db)
     depth_db = 100 if rng.random() < 0.3 else rng.uniform(2, 40)
-    return Scene(
-        radar,
-        _random_scatterers(rng, radar, count),
-        echo_loss_db,
-        fading_db=rng.choice([0, rng.uniform(0, 4)]),
-        sensitivity_dbm=floor_dbm - depth_db,
-        errors=errors,
-    )
+    return Scene(radar, echo_loss_db=echo_loss_db, sensitivity_dbm=floor_dbm - depth_db, errors=errors)
 
 
 def _random_scatterers(rng: Generator, radar: Radar, count: int) -> Array:
@@ -58,7 +62,7 @@ def _random_scatterers(rng: Generator, radar: Radar, count: int) -> Array:
     return position(rng.uniform(200, furthest_m), bearing_deg)
 
 
-def _random_radar(rng: Generator) -> Radar:
+def random_radar(rng: Generator) -> Radar:
     pri_us = _log_uniform(rng, 200, 4000)
     timing = rng.choice(["fixed", "staggered", "jittered"])
     stagger = rng.uniform(-1, 1, rng.integers(2, 9)) * rng.uniform(0.02, 0.3) if timing == "staggered" else [0]

@@ -9,9 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
+from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
 from skerry.kernels.arrays import Array, Pulses, make_pulses
-
-LIGHT_M_PER_US = 299.792458
 
 
 @dataclass(frozen=True)
@@ -97,12 +96,6 @@ class Scene:
 def simulate(scene: Scene, count: int, rng: Generator) -> Pulses:
     """The first `count` pulses that the receiver reports, in time order, with their true labels."""
     radar = scene.radar
-    source = position(radar.range_m, radar.bearing_deg)
-    # Path 0 is the direct one: a scatterer at the receiver, with no loss.
-    via = np.append(0, scene.scatterers)
-    delay_us = (np.abs(via - source) + np.abs(via)) / LIGHT_M_PER_US
-    doa_deg = np.angle(np.append(source, scene.scatterers), deg=True)
-    peak_dbm = radar.direct_dbm - np.append(0, scene.echo_loss_db)
     if radar.steady_dbm < scene.sensitivity_dbm or scene.errors.loss >= 1:
         raise ValueError("the receiver must be able to hear the radar outside its main beam")
 
@@ -113,17 +106,30 @@ def simulate(scene: Scene, count: int, rng: Generator) -> Pulses:
         intervals = np.tile(radar.intervals_us, count // (4 * len(radar.intervals_us)) + 1)
         sent_us = clock_us + np.cumsum(intervals * (1 + radar.jitter * rng.uniform(-1, 1, len(intervals))))
         clock_us = sent_us[-1]
-        pa_dbm = np.tile(peak_dbm, (len(sent_us), 1))
-        if radar.antenna:
-            pa_dbm += radar.antenna.gain_db(sent_us, np.angle(via - source, deg=True))
-        pa_dbm[:, 1:] += scene.fading_db * rng.standard_normal((len(sent_us), len(via) - 1), np.float32)
-        sent, path = np.nonzero(pa_dbm >= scene.sensitivity_dbm)
-        toa_ns = np.rint(1000 * (sent_us[sent] + delay_us[path])).astype(np.int64)
-        measured = radar.rf_mhz, radar.pw_us, pa_dbm[sent, path], doa_deg[path]
-        exact = make_pulses(toa_ns, *measured, emitter=0, direct=path == 0)
-        parts.append(degrade(exact, scene.errors, rng))
+        parts.append(receive(scene, sent_us, rng)[0])
         heard += len(parts[-1])
     return in_time_order(np.concatenate(parts))[:count].copy()
+
+
+def receive(scene: Scene, sent_us: Array, rng: Generator) -> tuple[Pulses, Array]:
+    """What the receiver reports of these transmissions, and how many pulses it heard from each scatterer."""
+    radar = scene.radar
+    source = position(radar.range_m, radar.bearing_deg)
+    # Path 0 is the direct one: a scatterer at the receiver, with no loss.
+    via = np.append(0, scene.scatterers)
+    delay_us = (np.abs(via - source) + np.abs(via)) / LIGHT_M_PER_US
+    doa_deg = np.angle(np.append(source, scene.scatterers), deg=True)
+    pa_dbm = np.tile(radar.direct_dbm - np.append(0, scene.echo_loss_db), (len(sent_us), 1))
+    if radar.antenna:
+        pa_dbm += radar.antenna.gain_db(sent_us, np.angle(via - source, deg=True))
+    pa_dbm[:, 1:] += scene.fading_db * rng.standard_normal((len(sent_us), len(via) - 1), np.float32)
+    sent, path = np.nonzero(pa_dbm >= scene.sensitivity_dbm)
+    toa_ns = np.rint(1000 * (sent_us[sent] + delay_us[path])).astype(np.int64)
+    exact = make_pulses(toa_ns, radar.rf_mhz, radar.pw_us, pa_dbm[sent, path], doa_deg[path], emitter=0, direct=path)
+    pulses = degrade(exact, scene.errors, rng)
+    heard = np.bincount(pulses["direct"], minlength=len(via))[1:]
+    pulses["direct"] = pulses["direct"] == 0
+    return pulses, heard
 
 
 def degrade(pulses: Pulses, errors: Errors, rng: Generator) -> Pulses:
@@ -140,7 +146,3 @@ def degrade(pulses: Pulses, errors: Errors, rng: Generator) -> Pulses:
 
 def in_time_order(pulses: Pulses) -> Pulses:
     return pulses.take(np.argsort(pulses["toa_ns"], kind="stable"))
-
-
-def position(range_m: Array | float, bearing_deg: Array | float) -> Array:
-    return np.asarray(range_m * np.exp(1j * np.radians(bearing_deg)))
