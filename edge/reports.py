@@ -94,6 +94,7 @@ class Contact(Struct, tag="contact", omit_defaults=True):
     longitude: float | None = None
     mmsi: int | None = None
     dark: bool | None = None  # AIS is being heard, and no vessel in it matches.
+    withdrawn: bool = False  # Lost because it proved false, or to be another contact.
 
 
 class Vessel(Struct, tag="vessel", omit_defaults=True):

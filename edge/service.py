@@ -60,16 +60,17 @@ class Service:
         self._emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
         crew.start(self._outlet.run)
         listeners = [crew.start(partial(inlet.run, lambda: crew.stopping)) for inlet in self._inlets]
-        recorder = box and crew.start(box.recorder.run)
+        workers = [crew.start(work) for work in box.workers] if box else []
         if box and self._control_line:
             crew.start(partial(self._answer, box, self._control_line))
         crew.watch(self._advances)
 
         for thread in listeners:
             thread.join(PATIENCE_S)
-        if box and recorder:
-            box.recorder.close()
-            recorder.join(PATIENCE_S)
+        if box:
+            box.close()
+        for thread in workers:
+            thread.join(PATIENCE_S)
         self._outlet.drain(PATIENCE_S)
         if self._outlet.dropped_lines:
             log.warning("%d lines of output were dropped: their reader did not keep up", self._outlet.dropped_lines)
@@ -132,7 +133,7 @@ class Service:
         rest = [report for report in reports if type(report) is not Pulse]
         self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
         if self._box and rest:
-            self._box.recorder.add(rest, self._box.state.bundle.id)
+            self._box.add(rest)
         for link in rest:
             if isinstance(link, Link) and link.problem != self._problems.get(link.input):
                 self._problems[link.input] = link.problem

@@ -38,6 +38,11 @@ class Settings(msgspec.Struct, frozen=True):
     trust: tuple[str, ...] = ()
     store_mb: Annotated[float, Meta(ge=1, le=1e6)] = 256
     captures_mb: Annotated[float, Meta(ge=0)] = 16
+    uplink: str | None = None
+    uplink_baud: Baud | None = None
+    uplink_spool: str | None = None
+    uplink_bytes: Annotated[int, Meta(ge=50, le=340)] = 50
+    uplink_daily_bytes: Annotated[int, Meta(ge=100, le=1_000_000)] = 1000
 
     def __post_init__(self) -> None:
         ports = [port for port in (self.pulses, self.audio, self.control) if port]
@@ -50,6 +55,12 @@ class Settings(msgspec.Struct, frozen=True):
             "--audio-rate is for raw audio; give --audio-format too": self.audio_format == "framed" and self.audio_rate,
             "each sensor needs a port of its own": len(set(ports)) < len(ports)
             or (self.results and self.results in (self.pulses, self.audio)),
+            "give --uplink or --uplink-spool, not both": self.uplink and self.uplink_spool,
+            "the uplink needs --state, a folder for its queue and budget": (self.uplink or self.uplink_spool)
+            and not self.state,
+            "the uplink needs a port of its own": self.uplink and self.uplink in (*ports, self.results),
+            "--uplink-daily-bytes must be at least twice --uplink-bytes": self.uplink_daily_bytes
+            < 2 * self.uplink_bytes,
         }
         for fault, found in faults.items():
             if found:
@@ -80,7 +91,7 @@ def _read(file: Path) -> dict[str, Any]:
         if name in values:
             raise SkerryError(f"{file}: {name} is set twice")
         values[name] = [value] if name == "trust" and isinstance(value, str) else value
-    for name in values.keys() & {"bundle", "state", "trust"}:
+    for name in values.keys() & {"bundle", "state", "trust", "uplink_spool"}:
         values[name] = _beside(file, values[name])
     return values
 

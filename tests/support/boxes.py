@@ -154,7 +154,9 @@ class Host:
         body = request if isinstance(request, bytes) else msgspec.msgpack.encode(request)
         self._sequence += 1
         frame = Frame(ControlKind.ASK, self._sequence, body)
-        self.sent.append(encode_frame(self.seal.close(ControlKind.SEALED_ASK, *frame[1:3]) if self.seal else frame))
+        self.sent.append(
+            encode_frame(self.seal.close(ControlKind.SEALED_ASK, frame.sequence, frame.body) if self.seal else frame)
+        )
         (reply,) = FrameDecoder().feed(*self._control.feed(self.sent[-1]))
         if reply.kind == ControlKind.TELL:
             return msgspec.msgpack.decode(reply.body, type=m.OpenReply)

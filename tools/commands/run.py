@@ -33,6 +33,11 @@ from skerry.tools.commands import options
 @click.option("--trust", metavar="KEY.pub", multiple=True, help="A key that may control this box; may be repeated.")
 @click.option("--store-mb", type=float, help="The most that the store may take.  [default: 256]")
 @click.option("--captures-mb", type=float, help="How much of that is for raw captures.  [default: 16]")
+@click.option("--uplink", metavar="PORT", help="A satellite or LoRa modem, for short summaries.")
+@click.option("--uplink-baud", type=int, help="If it differs from --baud.")
+@click.option("--uplink-spool", metavar="DIR", help="Or a folder, which gets a file for each summary.")
+@click.option("--uplink-bytes", type=int, help="The most in one summary, from 50 to 340.  [default: 50]")
+@click.option("--uplink-daily-bytes", type=int, help="The most in any 24 hours.  [default: 1000]")
 @click.pass_context
 def run(context: click.Context, /, config: Path | None, **settings: Any) -> None:
     """Listen to the sensors, and write results as JSON lines.
