@@ -6,9 +6,10 @@ from enum import Enum
 from typing import Generic, TypeVar
 
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.firmware_bridge.framing import MAX_STUFFED, Frame, FrameDecoder
+from skerry.firmware_bridge.framing import MAX_BODY, MAX_STUFFED, Frame, FrameDecoder
 from skerry.firmware_bridge.link import Link
-from skerry.firmware_bridge.wire import CLOCK, AudioBlock, decode_audio, decode_pulses
+from skerry.firmware_bridge.records import decode_audio, decode_pulses
+from skerry.firmware_bridge.wire import CLOCK, AudioBlock
 from skerry.kernels.arrays import Pulses
 
 WRAP = 1 << 32
@@ -84,19 +85,20 @@ class FramedSource(Source[Item]):
         frames = self._decoder.feed(data)
         self.link.corrupt_frames = self._decoder.corrupt
         self._unframed_bytes = 0 if frames else self._unframed_bytes + len(data)
+        # Frames that arrive together go on as one array, up to the size of one frame: most costs are for a call.
+        run: list[Frame] = []
+        size = carried = 0
         for frame in frames:
-            self.link.frames += 1
-            in_sequence = self._follow_sequence(frame.sequence)
-            rate, first = CLOCK.unpack_from(frame.body.ljust(CLOCK.size, b"\0"))
-            if not (in_sequence and self._counter.follow(first, late=rate // 20, reach=WRAP // 2)):
-                self.link.restarts += 1
-                self._counter.reset()
-                self._counter.follow(first, 0, 0)
+            restarted = not self._follow(frame)
+            if run and (restarted or carried != self._counter.carried or size + len(frame.body) > MAX_BODY):
+                yield from self._items(run, carried)
+                run, size = [], 0
+            if restarted:
                 yield Event.RESTART
-            try:
-                yield self._decode(frame, self._counter.carried)
-            except SkerryError as error:
-                self.link.refuse(error)
+            run.append(frame)
+            size, carried = size + len(frame.body), self._counter.carried
+        if run:
+            yield from self._items(run, carried)
 
     def interrupt(self, overloaded: bool) -> None:
         self._decoder.resynchronise()
@@ -105,6 +107,32 @@ class FramedSource(Source[Item]):
     @property
     def garbled(self) -> bool:
         return super().garbled or self._unframed_bytes > 2 * MAX_STUFFED
+
+    def _items(self, run: list[Frame], carried: int) -> Iterator[Item]:
+        try:
+            item = self._decode(run, carried)
+        except SkerryError as error:
+            if len(run) == 1:
+                self.link.refuse(error)
+                return
+            for frame in run:  # So that a gap or a bad frame costs only itself.
+                yield from self._items([frame], carried)
+            return
+        refused = self.link.refused_frames
+        yield item
+        if self.link.refused_frames > refused:  # Whoever took the item counted it as one frame.
+            self.link.refused_frames = refused + len(run)
+
+    def _follow(self, frame: Frame) -> bool:
+        """Return False if the sensor has started again."""
+        self.link.frames += 1
+        rate, first = CLOCK.unpack_from(frame.body.ljust(CLOCK.size, b"\0"))
+        if self._follow_sequence(frame.sequence) and self._counter.follow(first, rate // 20, WRAP // 2):
+            return True
+        self.link.restarts += 1
+        self._counter.reset()
+        self._counter.follow(first, 0, 0)
+        return False
 
     def _follow_sequence(self, sequence: int) -> bool:
         skipped = 0 if self._next_sequence is None else (sequence - self._next_sequence) % WRAP
@@ -118,14 +146,14 @@ class FramedSource(Source[Item]):
         return True
 
     @abstractmethod
-    def _decode(self, frame: Frame, carried: int) -> Item: ...
+    def _decode(self, run: list[Frame], carried: int) -> Item: ...
 
 
 class FramedPulses(FramedSource[Pulses]):
-    def _decode(self, frame: Frame, carried: int) -> Pulses:
-        return decode_pulses(frame, carried)
+    def _decode(self, run: list[Frame], carried: int) -> Pulses:
+        return decode_pulses(*run, carried=carried)
 
 
 class FramedAudio(FramedSource[AudioBlock]):
-    def _decode(self, frame: Frame, carried: int) -> AudioBlock:
-        return decode_audio(frame, carried)
+    def _decode(self, run: list[Frame], carried: int) -> AudioBlock:
+        return decode_audio(*run, carried=carried)

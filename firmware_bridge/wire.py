@@ -1,4 +1,4 @@
-"""What sensors put in frames: pulses and audio. See docs/wire-protocol.md."""
+"""What sensors put in frames: pulses and audio. records.pyx reads them back. See docs/wire-protocol.md."""
 
 import struct
 from enum import IntEnum
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.firmware_bridge.framing import MAX_BODY, VERSION, Frame, encode_frame
-from skerry.kernels.arrays import PULSE, Array, Floats, Pulses
+from skerry.firmware_bridge.framing import MAX_BODY, Frame, encode_frame
+from skerry.kernels.arrays import Array, Floats, Pulses
 
 CLOCK = struct.Struct("<IQ")  # Ticks or samples a second, and the count of them at the first record.
 NS_HZ = 1_000_000_000
@@ -80,38 +80,3 @@ def encode_audio(block: AudioBlock, sequence: int) -> bytes:
     kind = Kind.AUDIO_INT16 if records.itemsize == 2 else Kind.AUDIO_FLOAT32
     clock = CLOCK.pack(block.sample_rate, block.first_sample)
     return encode_frame(Frame(kind, sequence, clock + records.tobytes()))
-
-
-def decode_pulses(frame: Frame, carried: int = 0) -> Pulses:
-    """`carried` is added to the frame's count of ticks, for a counter that has wrapped."""
-    tick_hz, first_tick, records = _open(frame, "pulses", Kind.PULSES, Kind.TAGGED_PULSES)
-    # Whole numbers throughout, so that a pulse's time does not depend on which frame carried it.
-    first_ns, remainder = divmod((first_tick + carried) * NS_HZ, tick_hz)
-    if first_ns + (NS_HZ << 32) // tick_hz >= 1 << 63:
-        raise SkerryError("a frame's time is beyond 2**63 nanoseconds")
-    pulses = np.zeros(len(records), PULSE)
-    pulses["toa_ns"] = first_ns + (records["ticks"] * np.int64(NS_HZ) + remainder) // tick_hz
-    pulses["direct"] = -1
-    for name in (records.dtype.names or ())[1:]:
-        pulses[name] = records[name] / _FIELDS[name][1]
-    return pulses
-
-
-def decode_audio(frame: Frame, carried: int = 0) -> AudioBlock:
-    sample_rate, first_sample, records = _open(frame, "audio", Kind.AUDIO_INT16, Kind.AUDIO_FLOAT32)
-    samples = records * np.float32(1 / 32768) if frame.kind == Kind.AUDIO_INT16 else records
-    return AudioBlock(samples, sample_rate, first_sample + carried)
-
-
-def _open(frame: Frame, wanted: str, *kinds: Kind) -> tuple[int, int, Array]:
-    if frame.version != VERSION:
-        raise SkerryError(f"the sensor speaks wire version {frame.version}, and this Skerry version {VERSION}")
-    if frame.kind not in kinds:
-        raise SkerryError(f"frames of kind {frame.kind} are not {wanted}; are the ports swapped?")
-    record = RECORDS[frame.kind]
-    if len(frame.body) < CLOCK.size or (len(frame.body) - CLOCK.size) % record.itemsize:
-        raise SkerryError(f"a frame of {wanted} does not hold whole records")
-    rate, first = CLOCK.unpack_from(frame.body)
-    if rate == 0:
-        raise SkerryError(f"a frame of {wanted} gives a rate of zero")
-    return rate, first, np.frombuffer(frame.body, record, offset=CLOCK.size)

@@ -5,7 +5,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import samples
-from skerry.firmware_bridge.cobs import stuff, unstuff
 from skerry.firmware_bridge.framing import MAX_BODY, Frame, FrameDecoder, encode_frame
 
 RUNS = st.lists(st.sampled_from([b"\0", b"a", b"b" * 253, b"c" * 254]) | st.binary(), max_size=6).map(b"".join)
@@ -17,27 +16,24 @@ def decode(pieces):
     return [frame for piece in pieces for frame in decoder.feed(piece)], decoder.corrupt
 
 
+def by_the_libraries(content):
+    return b"\0" + cobs.encode(content + zlib.crc32(content).to_bytes(4, "little")) + b"\0"
+
+
 @given(RUNS)
 @example(b"")
-def test_stuffing_matches_the_cobs_package(data):
-    assert stuff(data) == cobs.encode(data)
-    assert unstuff(cobs.encode(data)) == data
+@example(b"d" * 244)
+def test_stuffing_and_crc_match_the_cobs_package_and_zlib(body):
+    frame, data = Frame(3, 0x12345678, body), by_the_libraries(bytes([1, 3, 0x78, 0x56, 0x34, 0x12]) + body)
+    assert encode_frame(frame) == data
+    assert decode([data]) == ([frame], 0)
 
 
-@given(st.binary(min_size=1))
-def test_unstuffing_refuses_what_the_cobs_package_refuses(data):
-    data = data.replace(b"\0", b"\1")
-    try:
-        expected = cobs.decode(data)
-    except cobs.DecodeError:
-        expected = None
-    assert unstuff(data) == expected
-
-
-def test_the_layout_is_as_documented():
-    content = bytes([1, 3, 0x78, 0x56, 0x34, 0x12]) + b"body"
-    expected = b"\0" + cobs.encode(content + zlib.crc32(content).to_bytes(4, "little")) + b"\0"
-    assert encode_frame(Frame(3, 0x12345678, b"body")) == expected
+def test_a_frame_may_end_on_a_full_run_with_or_without_an_empty_one_after_it():
+    frame = Frame(3, 0x12345678, b"d" * 244)
+    data = encode_frame(frame)
+    assert (data[1], len(data)) == (255, 257)
+    assert decode([data, data[:-1] + b"\1\0"]) == ([frame, frame], 0)
 
 
 def test_damage_to_any_byte_costs_one_frame_and_counts_once():

@@ -25,12 +25,26 @@ def frames(kind, record, *stamps):
     return b"".join(encode_frame(Frame(kind, n, struct.pack("<IQ", 10**6, first) + record)) for n, first in stamps)
 
 
-def test_a_wrap_is_unwrapped_and_a_reboot_is_not():
+@pytest.mark.parametrize("deliver", [feed, FramedPulses.feed], ids=["in pieces", "at once"])
+def test_a_wrap_is_unwrapped_and_a_reboot_is_not(deliver):
     source = FramedPulses(Link("pulses"))
-    *wrapped, event, rebooted = feed(source, frames(1, bytes(16), (8, 2**32 - 5), (9, 7), (12, 900), (0, 3)))
-    assert [pulses["toa_ns"][0] // 1000 for pulses in wrapped] == [2**32 - 5, 2**32 + 7, 2**32 + 900]
+    *wrapped, event, rebooted = deliver(source, frames(1, bytes(16), (8, 2**32 - 5), (9, 7), (12, 900), (0, 3)))
+    assert (np.concatenate(wrapped)["toa_ns"] // 1000).tolist() == [2**32 - 5, 2**32 + 7, 2**32 + 900]
     assert (event, rebooted["toa_ns"][0]) == (Event.RESTART, 3000)
     assert source.link == Link("pulses", frames=4, missing_frames=2, wraps=1, restarts=1)
+
+
+def test_frames_that_arrive_together_are_joined_but_not_across_a_gap_or_a_bad_frame():
+    def spans(data):
+        return [(block.first_sample, len(block.samples)) for block in source.feed(data)]
+
+    source = FramedAudio(Link("audio"))
+    assert spans(frames(3, bytes(20), (0, 0), (1, 10), (2, 20))) == [(0, 30)]
+    assert spans(frames(3, bytes(20), (3, 30), (5, 50))) == [(30, 10), (50, 10)]
+    assert spans(frames(3, bytes(3), (6, 60)) + frames(3, bytes(20), (7, 70))) == [(70, 10)]
+    for _ in source.feed(frames(3, bytes(20), (8, 80), (9, 90))):
+        source.link.refuse(ValueError("of no use"))
+    assert (source.link.frames, source.link.refused_frames) == (9, 3)
 
 
 def test_audio_runs_on_unbroken_across_a_wrap():

@@ -2,6 +2,8 @@ import struct
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import samples
 from skerry.firmware_bridge import (
@@ -28,6 +30,21 @@ def test_reads_a_pulse_frame_built_from_the_documented_layout():
     (pulse,) = decode_pulses(Frame(1, 0, body))
     assert pulse["toa_ns"] == 10**16 + 1666
     assert pulse.tolist()[1:] == pytest.approx((359.99, 9410.25, 0.05, -61.25, 0, 0, -1))
+
+
+@given(
+    st.sampled_from([10**9, 10**6, 48_000_000]) | st.integers(1, 2**32 - 1),
+    st.integers(0, 2**32 - 1) | st.integers(0, 2**64 - 1),
+    st.integers(0, 2**32 - 1),
+    st.integers(0, 3),
+)
+def test_times_are_exact_or_refused_for_any_clock(tick_hz, first, ticks, wraps):
+    frame = Frame(1, 0, struct.pack("<IQI12x", tick_hz, first, ticks))
+    exact_ns = (first + wraps * 2**32 + ticks) * 10**9 // tick_hz
+    try:
+        assert decode_pulses(frame, carried=wraps * 2**32)["toa_ns"].tolist() == [exact_ns]
+    except SkerryError:
+        assert exact_ns > 2**62
 
 
 @pytest.mark.parametrize("sent", [samples.pulses(300), samples.two_emitters(150)], ids=["plain", "tagged"])

@@ -1,0 +1,91 @@
+"""Frames in to arrays out. Each runner takes one read of a port, checks every frame, and gives the same array."""
+
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from cobs import cobs
+
+import samples
+from skerry.firmware_bridge import AudioBlock, FrameDecoder, decode_audio, decode_pulses, encode_audio, encode_pulses
+from skerry.firmware_bridge.port import READ_SIZE
+from skerry.firmware_bridge.wire import RECORDS, Kind
+from skerry.kernels.arrays import PULSE
+
+HEADER = struct.Struct("<BBIIQ")
+RESIDUE = zlib.crc32(bytes(4))
+SCALE = np.float32(1 / 32768)
+WIRE_PULSE, WIRE_SAMPLE = RECORDS[Kind.PULSES], RECORDS[Kind.AUDIO_INT16]
+
+
+def peer_frames(data):
+    """The frames' first counts, and their records."""
+    firsts, bodies = [], []
+    for piece in data.split(b"\0"):
+        if piece and zlib.crc32(content := cobs.decode(piece)) == RESIDUE:
+            firsts.append(HEADER.unpack_from(content)[4])
+            bodies.append(content[18:-4])
+    return firsts, bodies
+
+
+def peer_pulses(data):
+    """All of a read in one pass of numpy, and with the favour of knowing that a tick is a nanosecond."""
+    firsts, bodies = peer_frames(data)
+    records = np.frombuffer(b"".join(bodies), WIRE_PULSE)
+    first = np.repeat(firsts, [len(body) >> 4 for body in bodies]) if len(bodies) > 1 else np.int64(firsts[0])
+    pulses = np.zeros(len(records), PULSE)
+    pulses["toa_ns"] = records["ticks"] + first
+    pulses["doa_deg"] = records["doa_deg"] / 100
+    pulses["rf_mhz"] = records["rf_mhz"] * 1e-3
+    pulses["pw_us"] = records["pw_us"] * 1e-3
+    pulses["pa_dbm"] = records["pa_dbm"] * 1e-2
+    pulses["direct"] = -1
+    return pulses
+
+
+def peer_audio(data):
+    samples = np.frombuffer(b"".join(peer_frames(data)[1]), WIRE_SAMPLE).astype(np.float32)
+    samples *= SCALE
+    return samples
+
+
+def enter(race, name, runner, frames, backlog, ours, peer):
+    """A box that keeps up reads one frame at a time. One that is behind reads all that a read can hold."""
+    count = max(READ_SIZE // len(frames[0]), 1) if backlog else 1
+    reads = [b"".join(frames[at : at + count]) for at in range(0, len(frames) - count + 1, count)][:16]
+    np.testing.assert_array_equal(ours(reads[0]), peer(reads[0]))
+    call = ours if runner == "skerry" else peer
+    # Several reads in turn, so that the CPU cannot learn where the zeros are.
+    race(f"{name}, {count} to a read", runner, lambda: [call(read) for read in reads], count * len(reads))
+
+
+RUNNERS = pytest.mark.parametrize("runner", ["skerry", "cobs, zlib and numpy"])
+READS = pytest.mark.parametrize("backlog", [False, True], ids=["live", "backlog"])
+
+
+@RUNNERS
+@READS
+@pytest.mark.parametrize("size", [1, 17, 200, 499])
+def test_pulse_frames(race, runner, backlog, size):
+    pulses, decoder = samples.pulses(1000 if size == 1 else 16000), FrameDecoder()
+    frames = [encode_pulses(pulses[at : at + size], at // size) for at in range(0, len(pulses) - size, size)]
+
+    def ours(data):
+        return decode_pulses(*decoder.feed(data))
+
+    enter(race, f"Decode a frame of {size} pulses", runner, frames, backlog, ours, peer_pulses)
+
+
+@RUNNERS
+@READS
+@pytest.mark.parametrize("size", [32, 441, 2400, 4001])
+def test_audio_frames(race, runner, backlog, size):
+    sound, decoder = np.rint(samples.ship(3, 3, 48000) * 32768) * SCALE, FrameDecoder()
+    starts = range(0, len(sound) - size, size)
+    frames = [encode_audio(AudioBlock(sound[at : at + size], 48000, at), at // size) for at in starts]
+
+    def ours(data):
+        return decode_audio(*decoder.feed(data)).samples
+
+    enter(race, f"Decode a frame of {size} samples", runner, frames, backlog, ours, peer_audio)
