@@ -5,7 +5,7 @@ import numpy as np
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.framing import VERSION
 from skerry.firmware_bridge.wire import RECORDS, AudioBlock, Kind
-from skerry.kernels.arrays import PULSE
+from skerry.kernels.arrays import NO_EMITTER, PULSE
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLong
@@ -45,7 +45,7 @@ cdef struct Body:
 
 # A small frame takes less time than Cython's usual call, or than a named tuple's constructor.
 cdef object empty = np.empty, new_tuple = tuple.__new__, FLOAT = np.dtype(np.float32)
-cdef int PULSES = Kind.PULSES, AUDIO = Kind.AUDIO_INT16, KNOWN_VERSION = VERSION
+cdef int PULSES = Kind.PULSES, AUDIO = Kind.AUDIO_INT16, KNOWN_VERSION = VERSION, UNTAGGED = NO_EMITTER
 cdef Py_ssize_t[5] SIZES
 SIZES[:] = [0] + [RECORDS[kind].itemsize for kind in Kind]
 assert PULSE.itemsize == sizeof(Pulse)
@@ -138,7 +138,7 @@ cdef int read_pulses(Body body, uint64_t carried, Pulse* out) except -1:
         out[i].pw_us = <float>(record.pw_ns * 1e-3)
         out[i].pa_dbm = <float>(record.pa_cdbm * 1e-2)
         out[i].pri_us = <float>(record.pri_ns * 1e-3) if tagged else 0
-        out[i].emitter = record.emitter if tagged else 0
+        out[i].emitter = record.emitter if tagged else UNTAGGED
         out[i].direct = -1
     return 0
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.framing import MAX_BODY, Frame, encode_frame
-from skerry.kernels.arrays import Array, Floats, Pulses
+from skerry.kernels.arrays import NO_EMITTER, Array, Floats, Pulses
 
 CLOCK = struct.Struct("<IQ")  # Ticks or samples a second, and the count of them at the first record.
 NS_HZ = 1_000_000_000
@@ -52,7 +52,7 @@ def encode_pulses(pulses: Pulses, sequence: int) -> bytes:
     first_ns = int(pulses["toa_ns"].min()) if len(pulses) else 0
     if first_ns < 0:
         raise SkerryError("the wire cannot carry a time before zero")
-    kind = Kind.TAGGED_PULSES if pulses["emitter"].any() or pulses["pri_us"].any() else Kind.PULSES
+    kind = Kind.TAGGED_PULSES if (pulses["emitter"] != NO_EMITTER).any() or pulses["pri_us"].any() else Kind.PULSES
     records = np.empty(len(pulses), RECORDS[kind])
     for name in records.dtype.names or ():
         if name == "ticks":

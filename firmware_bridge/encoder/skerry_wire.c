@@ -60,24 +60,32 @@ void skerry_init(skerry_wire *wire, skerry_write write, void *context) {
     wire->sequence = 0;
 }
 
-int skerry_send_pulses(skerry_wire *wire, uint32_t tick_hz, uint64_t first_tick, const skerry_pulse *pulses,
-                       size_t count) {
-    int tagged = 0;
+static int send_pulses(skerry_wire *wire, uint32_t kind, uint32_t tick_hz, uint64_t first_tick,
+                       const skerry_pulse *pulses, size_t count) {
     if (tick_hz == 0 || count > SKERRY_MAX_PULSES) return -1;
-    for (size_t i = 0; i < count; i++) tagged |= pulses[i].pri_ns || pulses[i].emitter;
-    begin(wire, tagged ? TAGGED_PULSES : PULSES, tick_hz, first_tick);
+    begin(wire, kind, tick_hz, first_tick);
     for (size_t i = 0; i < count; i++) {
         put(wire, pulses[i].ticks, 4);
         put(wire, pulses[i].rf_khz, 4);
         put(wire, pulses[i].pw_ns, 4);
         put(wire, (uint16_t)pulses[i].pa_cdbm, 2);
         put(wire, pulses[i].doa_cdeg, 2);
-        if (tagged) {
+        if (kind == TAGGED_PULSES) {
             put(wire, pulses[i].pri_ns, 4);
             put(wire, (uint32_t)pulses[i].emitter, 4);
         }
     }
     return end(wire);
+}
+
+int skerry_send_pulses(skerry_wire *wire, uint32_t tick_hz, uint64_t first_tick, const skerry_pulse *pulses,
+                       size_t count) {
+    return send_pulses(wire, PULSES, tick_hz, first_tick, pulses, count);
+}
+
+int skerry_send_tagged_pulses(skerry_wire *wire, uint32_t tick_hz, uint64_t first_tick, const skerry_pulse *pulses,
+                              size_t count) {
+    return send_pulses(wire, TAGGED_PULSES, tick_hz, first_tick, pulses, count);
 }
 
 int skerry_send_audio(skerry_wire *wire, uint32_t sample_rate, uint64_t first_sample, const int16_t *samples,

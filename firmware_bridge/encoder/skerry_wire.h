@@ -33,8 +33,9 @@ typedef struct {
     uint32_t pw_ns;
     int16_t pa_cdbm;   /* hundredths of a dBm */
     uint16_t doa_cdeg; /* hundredths of a degree, clockwise from north */
-    uint32_t pri_ns;   /* 0 if not known */
-    int32_t emitter;   /* 0 if not known */
+    /* Only skerry_send_tagged_pulses sends these two. It is for a receiver that tells emitters apart itself. */
+    uint32_t pri_ns; /* 0 if not known */
+    int32_t emitter; /* -1 if not known */
 } skerry_pulse;
 
 void skerry_init(skerry_wire *wire, skerry_write write, void *context);
@@ -43,6 +44,8 @@ void skerry_init(skerry_wire *wire, skerry_write write, void *context);
  * first_tick and first_sample may come from a 32-bit counter: the box follows its wraps. */
 int skerry_send_pulses(skerry_wire *wire, uint32_t tick_hz, uint64_t first_tick, const skerry_pulse *pulses,
                        size_t count);
+int skerry_send_tagged_pulses(skerry_wire *wire, uint32_t tick_hz, uint64_t first_tick, const skerry_pulse *pulses,
+                              size_t count);
 int skerry_send_audio(skerry_wire *wire, uint32_t sample_rate, uint64_t first_sample, const int16_t *samples,
                       size_t count);
 

@@ -11,7 +11,7 @@ import samples
 from skerry.firmware_bridge import AudioBlock, FrameDecoder, decode_audio, decode_pulses, encode_audio, encode_pulses
 from skerry.firmware_bridge.port import READ_SIZE
 from skerry.firmware_bridge.wire import RECORDS, Kind
-from skerry.kernels.arrays import PULSE
+from skerry.kernels.arrays import NO_EMITTER, PULSE
 
 HEADER = struct.Struct("<BBIIQ")
 RESIDUE = zlib.crc32(bytes(4))
@@ -40,7 +40,7 @@ def peer_pulses(data):
     pulses["rf_mhz"] = records["rf_mhz"] * 1e-3
     pulses["pw_us"] = records["pw_us"] * 1e-3
     pulses["pa_dbm"] = records["pa_dbm"] * 1e-2
-    pulses["direct"] = -1
+    pulses["emitter"], pulses["direct"] = NO_EMITTER, -1
     return pulses
 
 
@@ -69,6 +69,7 @@ READS = pytest.mark.parametrize("backlog", [False, True], ids=["live", "backlog"
 @pytest.mark.parametrize("size", [1, 17, 200, 499])
 def test_pulse_frames(race, runner, backlog, size):
     pulses, decoder = samples.pulses(1000 if size == 1 else 16000), FrameDecoder()
+    pulses["emitter"] = NO_EMITTER
     frames = [encode_pulses(pulses[at : at + size], at // size) for at in range(0, len(pulses) - size, size)]
 
     def ours(data):

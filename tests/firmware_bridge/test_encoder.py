@@ -14,6 +14,7 @@ import samples
 from skerry import firmware_bridge
 from skerry.firmware_bridge import AudioBlock, FrameDecoder, decode_audio, decode_pulses, encode_audio, encode_pulses
 from skerry.firmware_bridge.wire import MAX_PULSES, MAX_SAMPLES, RECORDS, Kind
+from skerry.kernels.arrays import NO_EMITTER
 
 SOURCE = Path(firmware_bridge.__file__).with_name("encoder") / "skerry_wire.c"
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror", "-ffreestanding", "-Os"]
@@ -52,13 +53,16 @@ def test_audio_matches_byte_for_byte(send, values, run, first):
     np.testing.assert_array_equal(decode_audio(*FrameDecoder().feed(sent)).samples, block.samples)
 
 
-@pytest.mark.parametrize("pulses", [samples.pulses(MAX_PULSES), samples.two_emitters(99)], ids=["plain", "tagged"])
-def test_pulses_match_byte_for_byte(send, pulses):
+@pytest.mark.parametrize("what", ["pulses", "tagged_pulses"])
+def test_pulses_match_byte_for_byte(send, what):
+    pulses = samples.two_emitters(MAX_PULSES // 2)
+    if what == "pulses":
+        pulses["emitter"] = NO_EMITTER
     records = np.zeros(len(pulses), RECORDS[Kind.TAGGED_PULSES])  # The same layout as skerry_pulse.
     records["ticks"] = pulses["toa_ns"] - pulses["toa_ns"][0]
     for name, steps in {"rf_mhz": 1000, "pw_us": 1000, "pa_dbm": 100, "doa_deg": 100, "emitter": 1}.items():
         records[name] = np.rint(pulses[name].astype(float) * steps)
-    sent = send("pulses", 10**9, int(pulses["toa_ns"][0]), records)
+    sent = send(what, 10**9, int(pulses["toa_ns"][0]), records)
     assert sent == encode_pulses(pulses, 0)
     np.testing.assert_array_equal(decode_pulses(*FrameDecoder().feed(sent))["toa_ns"], pulses["toa_ns"])
 

@@ -29,7 +29,7 @@ def test_reads_a_pulse_frame_built_from_the_documented_layout():
     body = struct.pack("<IQ", 3_000_000, months) + struct.pack("<IIIhH", 4, 9_410_250, 50, -6125, 35999)
     (pulse,) = decode_pulses(Frame(1, 0, body))
     assert pulse["toa_ns"] == 10**16 + 1666
-    assert pulse.tolist()[1:] == pytest.approx((359.99, 9410.25, 0.05, -61.25, 0, 0, -1))
+    assert pulse.tolist()[1:] == pytest.approx((359.99, 9410.25, 0.05, -61.25, 0, -1, -1))
 
 
 @given(
