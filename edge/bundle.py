@@ -1,6 +1,7 @@
 """A bundle: the two models, and all that a box needs to run and check them. See docs/bundle-format.md."""
 
 import io
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -128,7 +129,16 @@ def _read_model(
 
 
 def _read_array(content: bytes) -> Array:
+    """numpy would set aside as much memory as the header asks for, so the header is checked first."""
+    file = io.BytesIO(content)
     try:
+        if np.lib.format.read_magic(file) != (1, 0):
+            raise ValueError("it is not of .npy version 1")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if not all(0 <= length <= archive.MAX_BYTES for length in shape) or not dtype.itemsize:
+            raise ValueError(f"it claims to be {dtype} of shape {shape}")
+        if math.prod(shape) * dtype.itemsize != len(content) - file.tell():
+            raise ValueError(f"its data is not {dtype} of shape {shape}")
         return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
-    except Exception as error:  # A bad header escapes as anything from SyntaxError to MemoryError.
+    except Exception as error:  # A bad header escapes as anything from SyntaxError to OverflowError.
         raise ValueError(f"an array is unreadable ({error})") from error

@@ -35,9 +35,6 @@ cdef class Frame:
     body: bytes
     version: uint8_t = VERSION
 
-    def __getitem__(self, index):
-        return (self.kind, self.sequence, self.body, self.version)[index]
-
 
 def encode_frame(frame):
     """A zero goes on both sides, so that damage to one frame's end cannot spoil the next frame."""

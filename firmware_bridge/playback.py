@@ -19,16 +19,21 @@ class Timed(NamedTuple):
 
 
 def pulse_frames(pulses: Pulses) -> Iterator[Timed]:
-    """In time order. A table whose clock starts before zero is shifted to start at zero."""
-    pulses = pulses.take(np.argsort(pulses["toa_ns"], kind="stable"))
-    pulses["toa_ns"] -= pulses["toa_ns"].min(initial=0)
-    toa_ns = np.ascontiguousarray(pulses["toa_ns"])
-    first = sequence = 0
-    while first < len(pulses):
-        end = min(first + FRAME_PULSES, int(np.searchsorted(toa_ns, toa_ns[first] + int(FRAME_S * NS_HZ))))
-        due_s = (int(toa_ns[end - 1]) - int(toa_ns[0])) / NS_HZ
-        yield Timed(due_s, end - first, encode_pulses(pulses[first:end], sequence))
-        first, sequence = end, sequence + 1
+    return ordered_pulse_frames([pulses.take(np.argsort(pulses["toa_ns"], kind="stable"))])
+
+
+def ordered_pulse_frames(blocks: Iterable[Pulses]) -> Iterator[Timed]:
+    """The blocks are in time order. A clock that starts before zero is shifted, in place, to start at zero."""
+    start_ns, sequence = None, 0
+    for pulses in filter(len, blocks):
+        start_ns = int(pulses["toa_ns"][0]) if start_ns is None else start_ns
+        pulses["toa_ns"] -= min(start_ns, 0)
+        toa_ns, first = np.ascontiguousarray(pulses["toa_ns"]), 0
+        while first < len(pulses):
+            end = min(first + FRAME_PULSES, int(np.searchsorted(toa_ns, toa_ns[first] + int(FRAME_S * NS_HZ))))
+            due_s = (int(toa_ns[end - 1]) - max(start_ns, 0)) / NS_HZ
+            yield Timed(due_s, end - first, encode_pulses(pulses[first:end], sequence))
+            first, sequence = end, sequence + 1
 
 
 def audio_frames(blocks: Iterable[Floats], sample_rate: int) -> Iterator[Timed]:

@@ -1,8 +1,9 @@
-"""What a state folder adds to the service: a store, flashed bundles, and answers on the control port."""
+"""What a state folder adds to the service: a store, flashed bundles, the uplink, and answers on the control port."""
 
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from skerry.edge.box.control import Control
 from skerry.edge.box.disk import Disk
@@ -17,9 +18,13 @@ from skerry.edge.reports import Report
 from skerry.edge.settings import Settings
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.keys import read_public_key
+from skerry.firmware_bridge.line import Line
 from skerry.kernels import vector_path
 
-STORE = "store.sqlite"
+if TYPE_CHECKING:
+    from skerry.edge.uplink.sender import Uplink
+
+STORE, UPLINK = "store.sqlite", "uplink.msgpack"
 PROBATION_S = 1.5  # Long enough for a window of live audio.
 PATIENCE_S = 10
 
@@ -37,14 +42,28 @@ class Box:
         self.control = Control(self.state, self._updater, self.recorder, self._status)
         self._inlets, self._dropped_lines = inlets, dropped_lines
         self._started_at = time.monotonic()
-        self.workers: list[Callable[[], None]] = [self.recorder.run]  # Each needs a thread, and returns after `close`.
+        self._uplink = self._make_uplink(folder, settings) if settings.uplink or settings.uplink_spool else None
+        # Each needs a thread, and returns after `close`.
+        self.workers = [self.recorder.run, self._uplink.run] if self._uplink else [self.recorder.run]
 
     def add(self, reports: Sequence[Report]) -> None:
         """Never waits."""
         self.recorder.add(reports, self.state.bundle.id)
+        if self._uplink:
+            self._uplink.add(reports)
 
     def close(self) -> None:
         self.recorder.close()
+        if self._uplink:
+            self._uplink.close()
+
+    def _make_uplink(self, folder: Path, s: Settings) -> "Uplink":
+        from skerry.edge.uplink.carriers import Modem, Spool
+        from skerry.edge.uplink.sender import Uplink
+
+        modem = Modem(Line(s.uplink or "", s.uplink_baud or s.baud, s.dtr))
+        carrier = Spool(Path(s.uplink_spool)) if s.uplink_spool else modem
+        return Uplink(carrier, folder / UPLINK, s.uplink_bytes, s.uplink_daily_bytes, lambda: self.state.bundle.id)
 
     def _go_live(self, bundle: Bundle) -> None:
         for inlet in self._inlets:
@@ -59,7 +78,7 @@ class Box:
 
     def _status(self) -> Status:
         """Health and bundle ids, and nothing of what the box has heard: anyone on the line may ask."""
-        update = self._updater.latest
+        update, uplink = self._updater.latest, self._uplink
         return Status(
             bundle=self.state.bundle.id,
             previous_bundle=self.state.record.previous,
@@ -71,5 +90,5 @@ class Box:
             inputs=[inlet.channel.link for inlet in self._inlets],
             store=self.recorder.health,
             dropped_lines=self._dropped_lines(),
-            problems=self.state.problems,
+            problems=self.state.problems + ([uplink.problem] if uplink and uplink.problem else []),
         )

@@ -23,6 +23,12 @@ def npy(values):
     return content.getvalue()
 
 
+def bare_header(*shape, kind="<f4"):
+    content = io.BytesIO()
+    np.lib.format.write_array_header_1_0(content, {"descr": kind, "fortran_order": False, "shape": shape})
+    return archive.pack(MEMBERS | {"sonar/extra.npy": content.getvalue()})
+
+
 def rezipped(changes):
     """As another zip tool would write it, with the manifest left as it was."""
     packed = io.BytesIO()
@@ -78,6 +84,9 @@ def test_a_flipped_byte_is_refused_or_harmless(at, flip):
         (rezipped({"budget.json": bytes(archive.MAX_BYTES)}), "more than"),
         (archive.pack({k: v for k, v in MEMBERS.items() if k != "sonar/card.json"}), "no 'sonar/card.json'"),
         (archive.pack(MEMBERS | {"sonar/root.npy": npy(np.array([{}]))}), "unreadable"),
+        (bare_header(10**5, 10**5), "its data is not float32"),
+        (bare_header(0, 10**12), "it claims to be"),
+        (bare_header(10**8, 10**8, kind="V0"), "it claims to be"),
         (archive.pack(MEMBERS | {"sonar/base.npy": npy(np.zeros(13, "f4"))}), "does not match its labels"),
         (archive.pack(MEMBERS | {"pulses/head1.weights.npy": npy(np.zeros(3))}), "head1.weights"),
     ],

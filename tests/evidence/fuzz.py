@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the decoders, the control protocol and the bundle loader. fuzz.sh runs this."""
+"""Coverage-guided fuzzing of all that reads outside bytes: sensors, control, bundles, uplink. fuzz.sh runs it."""
 
 import io
 import sys
@@ -18,6 +18,7 @@ with atheris.instrument_imports(include=["skerry"]):
     from skerry.edge.radar.channel import PulseChannel
     from skerry.edge.self_test import run_test_vectors
     from skerry.edge.sonar.channel import AudioChannel
+    from skerry.edge.uplink import codec, news
     from skerry.firmware_bridge import Frame, SkerryError, sources
     from skerry.firmware_bridge.framing import MAX_BODY, encode_frame
     from skerry.firmware_bridge.link import Link
@@ -86,7 +87,14 @@ def bundles(data):
         run_test_vectors(Bundle.from_members(MEMBERS | {name: content}))
 
 
+def uplink(data):
+    items = [news.Item(news.Passage("tug", 1, 9, 0.5, (60,))), news.Item(news.Contact(1, "held", latitude=1))]
+    stream = patched(codec.encode(news.Message(1, items)), data) + data.ConsumeBytes(400)
+    sizes = [len(part if isinstance(part, bytes) else codec.encode(part)) for part in codec.decode(stream)]
+    assert sum(sizes) == len(stream)
+
+
 if __name__ == "__main__":
-    target = {"sensors": sensors, "control": control, "bundles": bundles}[sys.argv.pop(1)]
+    target = {"sensors": sensors, "control": control, "bundles": bundles, "uplink": uplink}[sys.argv.pop(1)]
     atheris.Setup(sys.argv, lambda raw: target(atheris.FuzzedDataProvider(raw)))
     atheris.Fuzz()

@@ -11,7 +11,6 @@ import numpy as np
 import samples
 from boxes import WiredBox
 from processes import COMMAND, Cable
-from skerry.edge import load_bundle
 
 KILLS = 200
 AUDIO, PULSES = samples.audio_bytes(3, 1), samples.pulse_bytes(samples.pulses(2100))
@@ -23,9 +22,19 @@ def stored_ships(box):
         return db.execute("SELECT count(*) FROM results WHERE report LIKE '%\"ship\"%'").fetchone()[0]
 
 
+def timed_flash(box, bundle):
+    """The kills are spread over this time, so that they reach every stage on a slow machine too."""
+    start = time.monotonic()
+    box.do("flash", box.saved(bundle))
+    return time.monotonic() - start
+
+
 def test_no_kill_bricks_the_box_or_loses_a_result_older_than_a_second(tmp_path):
-    rng, moments, allowed, safe_ships = np.random.default_rng(0), Counter(), {load_bundle().id}, 0
+    rng, moments, safe_ships = np.random.default_rng(0), Counter(), 0
     with WiredBox(tmp_path, cable=Cable(baud=4_000_000)) as box:
+        flash_s = timed_flash(box.start(), first := samples.other_bundle())
+        allowed = {first.id}
+        box.kill()
         for kill in range(KILLS):
             status = box.start().status()
             active, previous, ships = status["bundle"], status["previous_bundle"], stored_ships(box)
@@ -40,7 +49,7 @@ def test_no_kill_bricks_the_box_or_loses_a_result_older_than_a_second(tmp_path):
             allowed = {active, previous if rolling_back else new.id}
             arguments = box.arguments("rollback") if rolling_back else box.arguments("flash", box.saved(new))
             with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as host:
-                time.sleep(rng.uniform(0.2, 1.3) if kill % 2 else rng.uniform(1.3, 3.6))
+                time.sleep(flash_s * rng.uniform(0.05, 0.4 if kill % 2 else 1.3))
                 finished, safe_ships = host.poll() == 0, ships + (time.monotonic() - heard_at > 1)
                 box.kill()
                 host.kill()

@@ -43,11 +43,13 @@ ln -sf ../../../opt/skerry/skerry "$ROOT/usr/local/bin/skerry"
 [ -e "$SETTINGS/skerry.toml" ] || install -m 644 "$KIT/skerry.toml" "$SETTINGS"
 install -m 644 "$KIT/skerry.service" "$ROOT/etc/systemd/system"
 echo 'u skerry - "Skerry lookout" /var/lib/skerry' >"$ROOT/etc/sysusers.d/skerry.conf"
+if command -v systemctl >/dev/null; then
+  systemd-sysusers --root "$ROOT/" skerry.conf
+  systemctl --root "$ROOT/" enable --quiet skerry
+fi
 sync
 if [ -z "$ROOT" ] && [ -d /run/systemd/system ]; then
-  systemd-sysusers skerry.conf
   systemctl daemon-reload
-  systemctl enable --quiet skerry
   systemctl try-restart skerry
 fi
 find "$HOME_DIR" -maxdepth 1 -name 'lib-*' ! -path "$copy" -exec rm -rf {} +

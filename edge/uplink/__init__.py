@@ -1,0 +1,1 @@
+"""Short summaries for a satellite or LoRa link. See docs/uplink.md."""

@@ -1,0 +1,113 @@
+"""A message as bytes. It needs no other message to be read, and it marks its own start and end."""
+
+import io
+from binascii import crc_hqx
+from collections.abc import Iterable, Iterator
+from typing import TextIO, get_args
+
+from skerry.edge.uplink.fields import Choice, Field, Hex, Maybe, Number, Several, Text
+from skerry.edge.uplink.news import MAX_TONALS, Condition, Contact, Emitter, Health, Item, Message, News, Passage
+from skerry.firmware_bridge import SkerryError
+
+FORMAT = 1
+MARK = 0xA0 + FORMAT  # The first byte. It cannot start a character of UTF-8, so a message is never taken for text.
+MAX_BYTES = 340
+MAX_FALSE_STARTS = 4096
+
+_CONDITION, _ID = Choice(*get_args(Condition)), Number(16, wraps=True)
+_BEARING, _RANGE, _NAME = Number(12, 360 / 4096, wraps=True), Maybe(Number(14, 10)), Text(25)
+LAYOUTS: dict[type[News], dict[str, Field]] = {
+    Health: {
+        "pulses": _CONDITION,
+        "audio": _CONDITION,
+        "nmea": _CONDITION,
+        "bundle": Hex(6),
+        "starts": Number(10, wraps=True),
+        "up_h": Number(15),
+        "faults": Number(8),
+        "discarded": Number(12),
+    },
+    Contact: {
+        "contact": _ID,
+        "status": Choice("held", "lost", "withdrawn"),
+        "dark": Choice(None, False, True),
+        "mmsi": Maybe(Number(30)),
+        "latitude": Maybe(Number(21, 1e-4, -90)),
+        "longitude": Maybe(Number(22, 1e-4, -180)),
+        "bearing_deg": Maybe(_BEARING),
+        "range_m": _RANGE,
+        "delay_us": Maybe(Number(14, 0.1)),
+        "major_m": Maybe(Number(10, 10)),
+        "course_deg": Maybe(Number(8, 360 / 256, wraps=True)),
+        "speed_kn": Maybe(Number(7, 0.5)),
+    },
+    Passage: {
+        "label": _NAME,
+        "passages": Number(8),
+        "duration_s": Number(18),
+        "confidence": Number(7, 0.01),
+        "tonals_hz": Several(Number(16, 0.5), MAX_TONALS),
+        "shaft_hz": Maybe(Number(12, 0.02)),
+        "blade_hz": Maybe(Number(12, 0.1)),
+    },
+    Emitter: {"emitter": Number(32, low=-(2**31)), "bearing_deg": _BEARING, "range_m": _RANGE, "site": Maybe(_NAME)},
+}
+_KIND = Choice(None, *LAYOUTS)  # None ends the message.
+_SEQUENCE, _AGE_MIN, _FLAG = Number(13, wraps=True), Number(12), Choice(False, True)
+OVERHEAD_BYTES = 5  # The mark, the sequence number, the end, and a CRC-16.
+
+
+def encode(message: Message) -> bytes:
+    bits = _SEQUENCE.write(message.sequence) + "".join(map(_item_bits, message.items)) + _KIND.write(None)
+    bits += "0" * (-len(bits) % 8)
+    content = bytes([MARK]) + int(bits, 2).to_bytes(len(bits) // 8)
+    return content + crc_hqx(content, 0xFFFF).to_bytes(2)
+
+
+def fitting(items: Iterable[Item], limit_bytes: int) -> Iterator[bool]:
+    """For each item in turn, whether it fits in a message with those before it that did."""
+    room = 8 * (limit_bytes - OVERHEAD_BYTES)
+    for item in items:
+        fits = (size := len(_item_bits(item))) <= room
+        room -= size * fits
+        yield fits
+
+
+def decode(data: bytes) -> Iterator[Message | bytes]:
+    """The messages in a stream, and any bytes between them that are not part of one."""
+    done = at = false_starts = 0
+    while (at := data.find(MARK, at)) >= 0:
+        try:
+            message, size = _first_message(data[at : at + MAX_BYTES])
+        except ValueError:
+            at, false_starts = at + 1, false_starts + 1
+            if false_starts > MAX_FALSE_STARTS:
+                raise SkerryError("too much of it is not uplink messages") from None
+            continue
+        if at > done:
+            yield data[done:at]
+        yield message
+        done = at = at + size
+    if data[done:]:
+        yield data[done:]
+
+
+def _item_bits(item: Item) -> str:
+    head = _KIND.write(type(item.news)) + _AGE_MIN.write(item.age_min) + _FLAG.write(item.before_restart)
+    return head + "".join(field.write(getattr(item.news, name)) for name, field in LAYOUTS[type(item.news)].items())
+
+
+def _first_message(data: bytes) -> tuple[Message, int]:
+    bits = io.StringIO(f"{int.from_bytes(data):b}")
+    bits.seek(8)
+    message = Message(_SEQUENCE.read(bits), list(_read_items(bits)))
+    size = -(-bits.tell() // 8) + 2
+    if not message.items or size > len(data) or crc_hqx(data[:size], 0xFFFF):
+        raise ValueError("the message is damaged")
+    return message, size
+
+
+def _read_items(bits: TextIO) -> Iterator[Item]:
+    while kind := _KIND.read(bits):
+        age_min, before_restart = _AGE_MIN.read(bits), _FLAG.read(bits)
+        yield Item(kind(**{name: field.read(bits) for name, field in LAYOUTS[kind].items()}), age_min, before_restart)

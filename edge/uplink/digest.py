@@ -1,0 +1,144 @@
+"""Gathers reports into news, and decides what goes when. No I/O, and no clock but the seconds that it is given.
+
+The budget is savings that grow while the box runs. They hold a quarter of a day's bytes, and the other three
+quarters are earned over a day, so no 24 hours can spend more than all. Time switched off earns nothing.
+"""
+
+from collections.abc import Iterable
+from itertools import compress
+
+from msgspec import Struct, field
+
+from skerry.edge import reports
+from skerry.edge.uplink import codec, ranking
+from skerry.edge.uplink.inputs import Inputs
+from skerry.edge.uplink.news import Condition, Contact, Emitter, Health, Item, Message, News, Passage
+from skerry.edge.uplink.ranking import Rank
+
+DAY_S = 86400
+HEALTH_EVERY_S = DAY_S // 4
+FRESH_S = 600  # News this close in age takes turns. Otherwise, within a rank, the newer goes first.
+MAX_AGE_S = 2 * DAY_S
+MAX_WAITING, MAX_TOLD = 256, 1024
+BILLING_BYTES = 50  # As Iridium modems are billed.
+HEALTH = "health"
+
+
+class Waiting(Struct):
+    news: News
+    rank: Rank
+    at_s: float
+    start: int
+
+
+class Memory(Struct):
+    """All that outlasts a restart."""
+
+    savings: float  # In bytes.
+    clock_s: float = 0  # Running time, over all starts.
+    starts: int = 0
+    sequence: int = 0
+    waiting: dict[str, Waiting] = field(default_factory=dict)  # By subject, so that new news replaces old.
+    told_conditions: dict[str, Condition] = field(default_factory=dict)
+
+
+class Digest:
+    def __init__(self, memory: Memory, message_bytes: int, daily_bytes: int) -> None:
+        self.memory, self._message_bytes = memory, message_bytes
+        self.discarded = 0
+        self._most_savings = max(daily_bytes / 4, message_bytes)
+        self._bytes_a_second = (daily_bytes - self._most_savings) / DAY_S
+        self._told: dict[str, News] = {}
+        self._inputs, self._bundle = Inputs(), ""
+        self._started_s = self._health_due_s = memory.clock_s
+        memory.starts += 1
+        self.advance(0)
+
+    def advance(self, seconds: float) -> None:
+        memory = self.memory
+        memory.clock_s += seconds
+        memory.savings = min(memory.savings + seconds * self._bytes_a_second, self._most_savings)
+
+    def add(self, found: Iterable[reports.Report], bundle_id: str) -> None:
+        if bundle_id != self._bundle:
+            self._bundle, self._health_due_s = bundle_id, self.memory.clock_s
+        for report in found:
+            self._add_news(report)
+            self._inputs.follow(report)
+        waiting, oldest_s = self.memory.waiting, self.memory.clock_s - MAX_AGE_S
+        for place, subject in enumerate(_in_order(waiting)):
+            if place >= MAX_WAITING or waiting[subject].at_s < oldest_s:
+                del waiting[subject]
+                self.discarded += 1
+
+    def due(self) -> tuple[bytes, dict[str, News]] | None:
+        """The message to send now, if any, and the news in it. Call `pay` before it goes, and `told` after."""
+        memory, waiting = self.memory, self.memory.waiting | self._waiting_health()
+        room = self._message_bytes
+        if memory.savings < room:
+            room = int(memory.savings // BILLING_BYTES) * BILLING_BYTES
+        if not room or all(memory.savings < w.rank.savings_needed * self._most_savings for w in waiting.values()):
+            return None
+        items = {subject: self._item(waiting[subject]) for subject in _in_order(waiting)}
+        chosen = dict(compress(items.items(), codec.fitting(items.values(), room)))
+        data = codec.encode(Message(memory.sequence, list(chosen.values())))
+        return data, {subject: item.news for subject, item in chosen.items()}
+
+    def pay(self, data: bytes) -> None:
+        self.memory.savings -= min(-(-len(data) // BILLING_BYTES) * BILLING_BYTES, self._message_bytes)
+        self.memory.sequence += 1
+
+    def told(self, news: dict[str, News]) -> None:
+        for subject in news:
+            self.memory.waiting.pop(subject, None)
+            self._told.pop(subject, None)
+        self._told = dict([*self._told.items(), *news.items()][-MAX_TOLD:])
+        if HEALTH in news:
+            self._health_due_s = self.memory.clock_s + HEALTH_EVERY_S
+            heard = {name: now for name, now in self._inputs.conditions.items() if now != "unheard"}
+            self.memory.told_conditions |= heard
+
+    def _add_news(self, report: reports.Report) -> None:
+        start = self.memory.starts  # Contacts and emitters are numbered afresh at each.
+        match report:
+            case reports.Contact():
+                subject, contact = f"contact {start} {report.contact}", Contact.of(report)
+                told = self._told.get(subject)
+                self._queue(subject, contact, ranking.rank_contact(contact, told if type(told) is Contact else None))
+            case reports.Emitter():
+                subject, emitter = f"emitter {start} {report.emitter}", Emitter.of(report)
+                told = self._told.get(subject)
+                self._queue(subject, emitter, ranking.rank_emitter(emitter, told if type(told) is Emitter else None))
+            case reports.Passage():
+                passage = Passage.of(report)
+                rank = ranking.rank_passage(passage)
+                subject = f"passage {rank} {passage.label}"
+                if (earlier := self.memory.waiting.get(subject)) and isinstance(earlier.news, Passage):
+                    passage.passages += earlier.news.passages
+                    passage.duration_s += earlier.news.duration_s
+                self._queue(subject, passage, rank)
+
+    def _queue(self, subject: str, news: News, rank: Rank | None) -> None:
+        if rank is None:
+            self.memory.waiting.pop(subject, None)
+        else:
+            self.memory.waiting[subject] = Waiting(news, rank, self.memory.clock_s, self.memory.starts)
+
+    def _waiting_health(self) -> dict[str, Waiting]:
+        memory, conditions = self.memory, self._inputs.conditions
+        told = memory.told_conditions
+        ranks = [ranking.rank_condition(name, now, told.get(name, "well")) for name, now in conditions.items()]
+        ranks.append(Rank.HEALTH if memory.clock_s >= self._health_due_s else None)
+        if not (rank := max(filter(None, ranks), default=None)):
+            return {}
+        up_h = int(memory.clock_s - self._started_s) // 3600
+        pulses, audio, nmea = conditions.values()
+        health = Health(pulses, audio, nmea, self._bundle, memory.starts, up_h, self._inputs.faults, self.discarded)
+        return {HEALTH: Waiting(health, rank, memory.clock_s, memory.starts)}
+
+    def _item(self, waiting: Waiting) -> Item:
+        return Item(waiting.news, int(self.memory.clock_s - waiting.at_s) // 60, waiting.start != self.memory.starts)
+
+
+def _in_order(waiting: dict[str, Waiting]) -> list[str]:
+    return sorted(waiting, key=lambda subject: (-waiting[subject].rank, -(waiting[subject].at_s // FRESH_S)))

@@ -1,0 +1,60 @@
+"""How much each piece of news matters, given what the shore has been told of the same thing."""
+
+from enum import IntEnum
+
+from skerry.edge.uplink.news import Condition, Contact, Emitter, Passage
+
+TURN_DEG = 10  # That an emitter's bearing must change by to be news again.
+
+
+class Rank(IntEnum):
+    """A message is filled from the highest down."""
+
+    UPDATE = 0
+    EMITTER = 1
+    CONTACT = 2
+    PASSAGE = 3
+    HEALTH = 4
+    RECOVERY = 5
+    DARK = 6
+    FAULT = 7
+
+    @property
+    def savings_needed(self) -> float:
+        """How full the savings must be for this news to set off a message. The rest is kept for graver news."""
+        return 0 if self >= Rank.DARK else 1 if self in (Rank.UPDATE, Rank.HEALTH) else 0.5
+
+
+def rank_contact(contact: Contact, told: Contact | None) -> Rank | None:
+    if contact.status == "withdrawn":
+        return Rank.UPDATE if told else None
+    if contact.dark and not (told and told.dark):
+        return Rank.DARK
+    if not told:
+        return Rank.UPDATE if contact.mmsi else Rank.CONTACT
+    placed = told.major_m is None and contact.major_m is not None
+    changed = contact.status == "lost" or contact.mmsi != told.mmsi or placed
+    return Rank.UPDATE if changed or contact.speed_kn else None
+
+
+def rank_emitter(emitter: Emitter, told: Emitter | None) -> Rank | None:
+    if not told:
+        return Rank.EMITTER
+    turned = abs((emitter.bearing_deg - told.bearing_deg + 180) % 360 - 180) > TURN_DEG
+    return Rank.UPDATE if turned or emitter.site != told.site else None
+
+
+def rank_passage(passage: Passage) -> Rank:
+    """With no name and no lines, it may be only the sea."""
+    return Rank.PASSAGE if passage.label != "unknown" or passage.tonals_hz or passage.shaft_hz else Rank.UPDATE
+
+
+def rank_condition(name: str, condition: Condition, told: Condition) -> Rank | None:
+    if is_fault(name, condition):
+        return Rank.FAULT if condition != told else None
+    return Rank.RECOVERY if is_fault(name, told) and condition != "unheard" else None
+
+
+def is_fault(name: str, condition: Condition) -> bool:
+    """A radar receiver is silent whenever no radar is near."""
+    return condition not in ("unheard", "well") and (name, condition) != ("pulses", "silent")

@@ -1,0 +1,141 @@
+"""Days of an uplink, on a clock that the tests turn."""
+
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from boxes import PowerCut
+from skerry.edge import reports
+from skerry.edge.uplink import codec, digest, sender
+from skerry.edge.uplink.news import Contact, Emitter, Health, Passage
+from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.link import Link
+
+HOUR_S = 3600
+
+
+def contact(number, status="held", **more):
+    return reports.Contact(number, status, 0, 0, 9, 45, 3, 300, 400, major_m=50, **more)
+
+
+def passage(label="tug", tonals_hz=(60.0,)):
+    return reports.Passage(0, 100, label, 0.9, tonals_hz, None, None, "abc")
+
+
+class Shore:
+    """Is the carrier of an uplink, and reads what it sends."""
+
+    def __init__(self, file, message_bytes=50, daily_bytes=1000):
+        self.file, self.sizes = file, (message_bytes, daily_bytes)
+        self.now_s, self.sent, self.unplugged, self.cut = 0, [], False, None
+        self.restart()
+
+    def restart(self):
+        self.uplink = sender.Uplink(self, self.file, *self.sizes, lambda: "abcdef0123456789")
+
+    def prepare(self, data):
+        if self.unplugged:
+            raise SkerryError("no modem")
+
+    def send(self, data, sequence):
+        if self.cut != "before":
+            self.sent.append((self.now_s, data))
+        if self.cut:
+            raise PowerCut
+
+    def hears(self, *found, after_s=10):
+        """The news that is sent, once these reports have come and this time has passed."""
+        already, self.now_s = len(self.sent), self.now_s + after_s
+        self.uplink.add(found)
+        self.uplink.step(after_s)
+        self.items = [item for _, data in self.sent[already:] for item in next(codec.decode(data)).items]
+        return [item.news for item in self.items]
+
+
+@pytest.fixture
+def shore(tmp_path, monkeypatch):
+    """With its first message sent, and its savings full again."""
+    monkeypatch.setattr(sender, "write_for_good", lambda path, data: path.write_bytes(data))
+    shore = Shore(tmp_path / "uplink")
+    assert shore.hears() == [Health("unheard", "unheard", "unheard", "abcdef", 1, 0, 0, 0)]
+    assert not shore.hears(after_s=2 * HOUR_S)
+    return shore
+
+
+def test_the_most_important_news_goes_first(shore):
+    found = [contact(1, mmsi=5), reports.Emitter(2, 0, 90), contact(3), passage(), contact(4, dark=True)]
+    news = shore.hears(*found, reports.Fault(0, "dead")) + shore.hears()
+    assert [type(each) for each in news] == [Health, Contact, Passage, Contact, Emitter, Contact]
+    assert (news[0].audio, news[1].contact, news[5].mmsi) == ("dead", 4, 5)
+    assert news[3] == Contact(3, "held", bearing_deg=pytest.approx(36.87, abs=0.05), range_m=500, major_m=50)
+
+
+def test_a_busy_day_leaves_enough_for_an_alarm_to_go_at_once(shore):
+    for number in range(500):
+        shore.hears(contact(number), passage(f"ship {number}"), after_s=200)
+    assert shore.hears(contact(999, dark=True))[0].contact == 999
+    health = next(news for _ in range(99) for news in shore.hears(after_s=HOUR_S) if type(news) is Health)
+    assert health.discarded > 2 * digest.MAX_WAITING
+
+
+@pytest.mark.parametrize(("message_bytes", "daily_bytes"), [(50, 100), (51, 1000), (340, 1000), (340, 9000)])
+def test_no_24_hours_overrun_the_budget_whatever_the_restarts(shore, tmp_path, message_bytes, daily_bytes):
+    shore, rng = Shore(tmp_path / "other", message_bytes, daily_bytes), np.random.default_rng(0)
+    for number in range(400):
+        shore.cut = rng.choice([None, "after"], p=[0.9, 0.1])
+        try:
+            storm = [contact(9 * number + n, dark=True) for n in range(rng.integers(4) * (number % 200 > 70))]
+            shore.hears(*storm, after_s=int(rng.choice([5, 60, 3000])))
+        except PowerCut:
+            shore.restart()
+    billed = [(at_s, min(-(-len(data) // 50) * 50, message_bytes)) for at_s, data in shore.sent]
+    days = [sum(size for at_s, size in billed if first_s <= at_s < first_s + digest.DAY_S) for first_s, _ in billed]
+    assert 0.5 * daily_bytes <= max(days) <= daily_bytes
+    assert max(len(data) for _, data in shore.sent) <= message_bytes
+
+
+def test_a_contact_is_told_again_only_when_there_is_more_to_say(shore):
+    assert shore.hears(contact(1))
+    assert not shore.hears(contact(1), after_s=2 * HOUR_S)
+    assert shore.hears(contact(1, dark=True))[0].dark
+    assert not shore.hears(contact(1, "lost", dark=True))
+    assert (shore.hears(after_s=1.7 * HOUR_S)[0].status, shore.items[0].age_min) == ("lost", 102)
+
+
+def test_a_fault_and_its_end_are_each_told_once_and_a_quiet_radar_is_no_fault(shore):
+    assert not shore.hears(Link("pulses", silent=True))
+    assert shore.hears(Link("audio", connected=False))[0].audio == "unplugged"
+    assert not shore.hears(Link("audio", connected=False))
+    shore.restart()
+    assert not shore.hears(Link("audio", connected=False))
+    assert shore.hears(Link("audio", frames=1))[0].audio == "well"
+
+
+def test_news_waits_for_the_modem_and_through_a_restart_at_no_cost(shore):
+    shore.unplugged = True
+    for _ in range(20):
+        assert not shore.hears(passage(), after_s=300)
+    assert shore.uplink.problem == "uplink: no modem"
+    shore.restart()
+    shore.unplugged = False
+    health, told = shore.hears(after_s=120)
+    assert (health.starts, told.passages, told.duration_s) == (2, 20, 2000)
+    assert (shore.items[1].age_min, shore.items[1].before_restart, shore.uplink.problem) == (2, True, None)
+
+
+def test_a_power_cut_before_the_message_goes_loses_no_news(shore):
+    shore.cut = "before"
+    with suppress(PowerCut):
+        shore.hears(passage())
+    shore.cut = None
+    shore.restart()
+    assert shore.hears()[-1].label == "tug"
+
+
+def test_a_damaged_file_is_set_aside_and_earns_nothing(shore):
+    shore.file.write_bytes(shore.file.read_bytes()[:-1] + b"?")
+    shore.restart()
+    assert not shore.hears(contact(1, dark=True))
+    assert shore.hears(after_s=2 * HOUR_S)[0].dark
+    assert shore.file.with_suffix(".damaged").exists()
