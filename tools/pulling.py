@@ -7,8 +7,10 @@ import io
 import os
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 import numpy as np
@@ -40,7 +42,7 @@ class Pull:
     def __init__(self, session: Session, folder: Path, progress: Callable[[int, int], None]) -> None:
         self._session, self._folder, self._progress = session, folder, progress
         self.fetched: Counter[str] = Counter()
-        self._place = Place()
+        self._place, self._manifest = Place(), Manifest(folder / "manifest.csv")
         if (path := folder / "pull.json").exists():
             try:
                 self._place = msgspec.json.decode(path.read_bytes(), type=Place)
@@ -81,13 +83,14 @@ class Pull:
             for key, unix_s, bundle, report in parcel.results
         ]
         lines = msgspec.json.Encoder().encode_lines(rows)
-        with (self._folder / "results.jsonl").open("a+b") as file:
+        with _appending(self._folder / "results.jsonl") as file:
             # A pull that was cut off may have written some of these very lines.
             file.seek(self._place.results_bytes)
-            there = file.read(len(lines) + 1)
-            file.write(lines[len(there) :] if lines.startswith(there) else b"\n" * (there[-1] != 10) + lines)
+            if not lines.startswith(there := file.read(len(lines))):
+                _end_line(file)
+                there = b""
+            file.write(lines[len(there) :])
             file.flush()
-            os.fsync(file.fileno())
             self._place.results_bytes = file.tell()
         self.fetched["results"] += len(rows)
 
@@ -108,7 +111,7 @@ class Pull:
                 clips.append(dict(zip(MANIFEST_COLUMNS, (name, "", capture.recording, *about), strict=True)))
             self.fetched[capture.kind] += 1
         if clips:
-            _extend_manifest(self._folder / "manifest.csv", clips)
+            self._manifest.extend(clips)
 
 
 def _report(text: str) -> dict[str, object]:
@@ -133,19 +136,43 @@ def _write_capture(path: Path, capture: Capture, values: Array) -> None:
             write_pulses(file, values)
 
 
-def _extend_manifest(path: Path, clips: list[dict[str, object]]) -> None:
-    """Add rows in the layout that the manifest has now: a spreadsheet may have saved it since."""
-    header = ",".join(MANIFEST_COLUMNS).encode()
-    if not path.exists():
-        with whole_file(path) as file:
-            file.write(header + b"\n")
-    with open_table(path, MANIFEST_COLUMNS[:2], MANIFEST_COLUMNS[2:]) as (table, body):
-        listed = {cells[table.columns["path"]] for _, cells in table.rows(body, table.header_line)}
-    names = {position: name for name, position in table.columns.items()}
-    rows = [
-        [clip.get(names.get(i, ""), "") for i in range(table.width)] for clip in clips if clip["path"] not in listed
-    ]
-    before = path.read_bytes()
-    with whole_file(path) as file:
-        file.write(before if before.endswith((b"\n", b"\r")) else before + b"\n")
-        write_rows(file, rows, table.separator)
+class Manifest:
+    """Adds rows in the layout that the file has now: a spreadsheet may have saved it since."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._as_left: tuple[int, int] | None = None  # Its size and time. It is read again only if they change.
+
+    def extend(self, clips: list[dict[str, object]]) -> None:
+        if not self._path.exists():
+            with whole_file(self._path) as file:
+                write_rows(file, [MANIFEST_COLUMNS])
+        if self._stamp() != self._as_left:
+            with open_table(self._path, MANIFEST_COLUMNS[:2], MANIFEST_COLUMNS[2:]) as (table, body):
+                rows = table.rows(body, table.header_line)
+                self._table, self._listed = table, {cells[table.columns["path"]] for _, cells in rows}
+        names = {position: name for name, position in self._table.columns.items()}
+        names_in_order = [names.get(position, "") for position in range(self._table.width)]
+        new = [[clip.get(name, "") for name in names_in_order] for clip in clips if clip["path"] not in self._listed]
+        with _appending(self._path) as file:
+            _end_line(file)
+            write_rows(file, new, self._table.separator)
+        self._as_left = self._stamp()
+
+    def _stamp(self) -> tuple[int, int]:
+        found = self._path.stat()
+        return found.st_size, found.st_mtime_ns
+
+
+@contextmanager
+def _appending(path: Path) -> Iterator[BinaryIO]:
+    with path.open("a+b") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _end_line(file: BinaryIO) -> None:
+    file.seek(-1, os.SEEK_END)
+    if file.read() not in b"\r\n":
+        file.write(b"\n")
