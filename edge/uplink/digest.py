@@ -4,6 +4,7 @@ The budget is savings that grow while the box runs. They hold a quarter of a day
 quarters are earned over a day, so no 24 hours can spend more than all. Time switched off earns nothing.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import compress
 
@@ -47,6 +48,7 @@ class Digest:
         self.memory, self._message_bytes = memory, message_bytes
         self.discarded = 0
         self._most_savings = max(daily_bytes / 4, message_bytes)
+        self._kept_for_alarms = BILLING_BYTES if self._most_savings >= 2 * BILLING_BYTES else 0
         self._bytes_a_second = (daily_bytes - self._most_savings) / DAY_S
         self._told: dict[str, News] = {}
         self._inputs, self._bundle = Inputs(), ""
@@ -74,10 +76,12 @@ class Digest:
     def due(self) -> tuple[bytes, dict[str, News]] | None:
         """The message to send now, if any, and the news in it. Call `pay` before it goes, and `told` after."""
         memory, waiting = self.memory, self.memory.waiting | self._waiting_health()
-        room = self._message_bytes
-        if memory.savings < room:
-            room = int(memory.savings // BILLING_BYTES) * BILLING_BYTES
-        if not room or all(memory.savings < w.rank.savings_needed * self._most_savings for w in waiting.values()):
+        needed = min((each.rank.savings_needed for each in waiting.values()), default=math.inf)
+        if memory.savings < needed * self._most_savings:
+            return None
+        spare = memory.savings - (self._kept_for_alarms if needed else 0)
+        room = self._message_bytes if spare >= self._message_bytes else int(spare // BILLING_BYTES) * BILLING_BYTES
+        if room < BILLING_BYTES:
             return None
         items = {subject: self._item(waiting[subject]) for subject in _in_order(waiting)}
         chosen = dict(compress(items.items(), codec.fitting(items.values(), room)))

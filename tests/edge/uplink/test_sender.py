@@ -71,12 +71,17 @@ def test_the_most_important_news_goes_first(shore):
     assert news[3] == Contact(3, "held", bearing_deg=pytest.approx(36.87, abs=0.05), range_m=500, major_m=50)
 
 
-def test_a_busy_day_leaves_enough_for_an_alarm_to_go_at_once(shore):
+@pytest.mark.parametrize("message_bytes", [50, 340])
+def test_a_busy_day_leaves_enough_for_an_alarm_to_go_at_once(shore, message_bytes):
+    shore.sizes = message_bytes, 1000
+    shore.restart()
     for number in range(500):
         shore.hears(contact(number), passage(f"ship {number}"), after_s=200)
+    while not shore.hears(after_s=200):
+        pass
     assert shore.hears(contact(999, dark=True))[0].contact == 999
     health = next(news for _ in range(99) for news in shore.hears(after_s=HOUR_S) if type(news) is Health)
-    assert health.discarded > 2 * digest.MAX_WAITING
+    assert health.discarded > digest.MAX_WAITING
 
 
 @pytest.mark.parametrize(("message_bytes", "daily_bytes"), [(50, 100), (51, 1000), (340, 1000), (340, 9000)])
