@@ -47,6 +47,8 @@ class _Spill:
         self._dtype = np.dtype(np.uint8)
 
     def write(self, first: int, records: Array) -> None:
+        if not len(records):
+            return
         self._dtype = records.dtype
         if (first + len(records)) * records.itemsize > BYTES_IN_MEMORY:
             self._file.rollover()  # Now, or the gap before a distant record would be filled in memory.
@@ -155,9 +157,7 @@ def _by_row(blocks: Iterable[tuple[Array, Array]]) -> Iterator[Array]:
         for results, rows in blocks:
             piles = (rows // RUN).astype(np.uint16)
             order, counts = np.argsort(piles, kind="stable"), np.bincount(piles)
-            for pile, dealt in zip(
-                np.flatnonzero(counts), np.split(order, np.cumsum(counts[counts > 0])), strict=False
-            ):
+            for pile, dealt in enumerate(np.split(order, counts.cumsum()[:-1])):
                 spilt_results.write(pile * RUN + sizes[pile], results.take(dealt))
                 spilt_rows.write(pile * RUN + sizes[pile], rows[dealt])
                 sizes[pile] += len(dealt)

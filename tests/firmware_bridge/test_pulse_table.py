@@ -12,6 +12,7 @@ import samples
 from skerry.firmware_bridge import SkerryError, read_pulses
 from skerry.firmware_bridge.pulse_layout import find_layout
 from skerry.firmware_bridge.pulse_table import PulseRows
+from skerry.kernels.arrays import NO_EMITTER
 
 PULSES = samples.two_emitters(20)
 CLEAN = samples.table_text(PULSES, "emitter", "direct")
@@ -89,7 +90,7 @@ def test_units_and_bearings_are_brought_to_the_plain_ones(read, header, row):
 
 def test_the_options_that_a_message_shows_are_enough(read):
     for text in ("TOA,RF,Pulse width,PA,DOA\n1,2,3,4,5\n", "A title\n1;2;3;4;5\n"):
-        with pytest.raises(SkerryError, match="no unit|no header") as refusal:
+        with pytest.raises(SkerryError, match=r"no unit|no header") as refusal:
             read(text)
         assert len(read(text, *shlex.split(str(refusal.value).partition("such as")[2])[1::2])) == 1
 
@@ -98,7 +99,7 @@ def test_an_option_overrules_the_header_or_leaves_a_column_out(read):
     found = read("t2," + CLEAN.replace("\n", "\n7,")[:-2], "toa=T2:s", "pw=pw_us:ms", "emitter=")
     assert set(found["toa_ns"]) == {7 * 10**9}
     np.testing.assert_allclose(found["pw_us"], 1000 * PULSES["pw_us"], rtol=1e-6)
-    assert set(found["emitter"]) == set(read(samples.table_text(PULSES))["emitter"])
+    assert set(found["emitter"]) == {NO_EMITTER}
 
 
 def test_a_bad_first_row_is_not_taken_for_a_title(read):
