@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from documents import benchmark, save
+from processes import refusal, skerry
+from skerry.firmware_bridge import SkerryError
+from skerry.tools.benchmark import changes, read_benchmark
+
+
+@pytest.mark.parametrize(
+    ("later", "verdicts"),
+    [
+        (benchmark(), {}),
+        (benchmark(rounds_ms=[0.3, 0.11, 0.5, 0.4]), {}),  # One good round shows that the others were noise.
+        (benchmark(rounds_ms=[0.13, 0.14, 0.13]), {"pulses: LSTM": "worse"}),
+        (benchmark(rounds_ms=[0.13, 0.14], cpu_share=0.3), {"pulses: LSTM": "worse"}),
+        (benchmark(rounds_ms=[0.05, 0.06]), {"pulses: LSTM": "better"}),
+        (benchmark(service_ms=1.5), {"service: pulse frame": "worse"}),
+        (benchmark(service_ms=1.5, cpu_share=0.3), {"service: pulse frame": "too busy to tell"}),
+        (benchmark(memory_mib=55), {"service: memory": "worse"}),
+        (benchmark(memory_mib=None), {}),
+    ],
+)
+def test_only_a_real_change_is_flagged(later, verdicts):
+    assert {c.name: c.verdict for c in changes(benchmark(), later) if c.verdict != "same"} == verdicts
+
+
+def test_a_regression_fails_the_command():
+    save("before.json", benchmark())
+    save("after.json", benchmark(rounds_ms=[0.2]))
+    assert "pulses: LSTM by 2.00 times" in refusal("bench", "after.json", "--against", "before.json")
+    assert "better" in skerry("bench", "before.json", "--against", "after.json").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Bundle 0123 on aarch64", "is not the output of skerry bench"),
+        ('{"type": "sonar comparison", "format": 1}', "is not the output of skerry bench"),
+        ('{"type": "benchmark", "format": 2}', "newer version"),
+        ('{"a":' + "[" * 10**5, "is not the output"),
+    ],
+    ids=["text", "another type", "newer", "nested"],
+)
+def test_names_a_file_that_is_no_benchmark(text, cause):
+    Path("b.json").write_text(text)
+    with pytest.raises(SkerryError, match=cause):
+        read_benchmark(Path("b.json"))
