@@ -21,6 +21,7 @@ from skerry.firmware_bridge.tables import MAX_TITLE_LINES, SEPARATORS, split_lin
 FIRST_LINES = 2 * MAX_TITLE_LINES  # Enough for a title, the header, and a sample of the rows.
 MAX_COLUMNS = 1000
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+RULE = re.compile(r"[-=][-=+,;|\s]*")  # Under the header.
 
 
 class Column(NamedTuple):
@@ -50,6 +51,8 @@ def find_layout(lines: Sequence[str], name: str, choices: Mapping[str, Choice], 
     header = _above_numbers(lines, name) if by_number else _find_header(lines, name, choices)
     cells, separator, first_row = header
     positions = _positions(cells, choices, name)
+    if RULE.fullmatch("".join(lines[first_row : first_row + 1])):
+        first_row += 1
     rows = [_padded(split_line(line, separator, name), len(cells)) for line in lines[first_row:]]
 
     units = {key: read_heading(cells[at]).unit for key, at in positions.items() if QUANTITIES[key].units}

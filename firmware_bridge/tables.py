@@ -28,7 +28,7 @@ class Table:
     def rows(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
         """The line number and stripped cells of each row that is not empty, padded to the header's width."""
         for number, row in _split(lines, self.separator, self.name):
-            number, cells = lines_before + number, [cell.strip() for cell in row]
+            number, cells = lines_before + number, [cell.strip().replace("\N{NO-BREAK SPACE}", " ") for cell in row]
             if any(cells[self.width :]):
                 raise SkerryError(f"{self.name} line {number} has {len(cells)} cells, and the header {self.width}")
             if any(cells):

@@ -91,7 +91,8 @@ class _Runs:
         """Blocks of pulses, with the rows that they came from."""
         done = 0
         for pulses, rows in self._as_they_lie(BLOCK) if self.in_order else self._merge(*self._sort_runs()):
-            yield pulses, rows
+            if len(pulses):
+                yield pulses, rows
             done += len(pulses)
             progress("Pulses", done, self._count, "")
 

@@ -39,6 +39,7 @@ FORMS = {
     "columns reversed": by_line(lambda line: ",".join(line.split(",")[::-1])),
     "another column": by_line(lambda line: f'"näme, too",{line},'),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "a rule under the header": CLEAN.replace("\n", "\n------,------\n", 1),
     "comments": CLEAN.replace("\n", "\n# Gain changed\n", 4),
     "a note of two lines": by_line(lambda line: f'{line},"said ""stop"",\nthen left"'),
     "a wrapped heading": 'The 12" horn\n' + CLEAN.replace("toa_us", '"TOA\n(us)"'),

@@ -1,13 +1,14 @@
 """What the commands that read pulse tables share."""
 
-from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import click
 
-from skerry.firmware_bridge.progress import Progress, silent
+from skerry.firmware_bridge.progress import Progress
 
-LONG_BYTES = 1 << 28  # A table of this size takes some seconds.
+LONG_S = 3
 
 columns = click.option(
     "--column",
@@ -19,9 +20,21 @@ columns = click.option(
 )
 
 
-def progress_if_long(table: Path) -> AbstractContextManager[Progress]:
-    if table.stat().st_size < LONG_BYTES:
-        return nullcontext(silent)
-    from skerry.tools.display import showing_progress  # Importing it takes longer than sorting a short table.
+@contextmanager
+def progress_if_long() -> Iterator[Progress]:
+    """Shows nothing until the work has gone on for a while."""
+    shown: Progress | None = None
+    started: float | None = None
 
-    return showing_progress()
+    def progress(stage: str, done: int, total: int, note: str) -> None:
+        nonlocal shown, started
+        started = started or time.process_time()
+        if not shown and time.process_time() > started + LONG_S:
+            from skerry.tools.display import showing_progress  # Importing it takes longer than a short table does.
+
+            shown = stack.enter_context(showing_progress())
+        if shown:
+            shown(stage, done, total, note)
+
+    with ExitStack() as stack:
+        yield progress

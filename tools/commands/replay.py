@@ -1,14 +1,15 @@
 import time
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import click
 
-from skerry.firmware_bridge import read_pulses
 from skerry.firmware_bridge.audio_file import AUDIO_SUFFIXES, AudioFile
 from skerry.firmware_bridge.errors import explain
-from skerry.firmware_bridge.playback import Timed, audio_frames, pulse_frames
+from skerry.firmware_bridge.playback import Timed, audio_frames, ordered_pulse_frames
 from skerry.firmware_bridge.port import Port
+from skerry.firmware_bridge.time_order import stream_pulses
 from skerry.tools.commands import options, pulse_tables
 
 
@@ -25,10 +26,12 @@ def replay(file: Path, port: str, baud: int, speed: float, columns: tuple[str, .
     Example:
       skerry replay passage.wav --port /dev/ttyUSB1 --speed 10
     """
-    frames = _audio(file) if file.suffix.lower() in AUDIO_SUFFIXES else pulse_frames(read_pulses(file, columns))
+    is_audio = file.suffix.lower() in AUDIO_SUFFIXES
+    frames = _audio(file) if is_audio else ordered_pulse_frames(stream_pulses(file, columns))
+    first = list(islice(frames, 1))  # The table is read now, before the port opens and the clock starts.
     with Port(port, baud) as line:
         start = time.monotonic()
-        for frame in frames:
+        for frame in chain(first, frames):
             if speed:
                 time.sleep(max(0, start + frame.due_s / speed - time.monotonic()))
             line.write(frame.data)

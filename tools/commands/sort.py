@@ -30,7 +30,7 @@ def sort(table: Path, output: Path | None, columns: tuple[str, ...], bundle: str
     """
     options.spare_inputs(output, table, bundle)
     sorter, pulses = PulseSorter(bundle, engine), PulseTable(table, columns)
-    with open_output(output) as file, pulse_tables.progress_if_long(table) as progress:
+    with open_output(output) as file, pulse_tables.progress_if_long() as progress:
         blocks = map_pulses(sorter.process, pulses, progress)
         first = list(islice(blocks, 1))  # A bad table fails here, before anything is printed.
         write_rows(file, [SORTED_HEADER])
