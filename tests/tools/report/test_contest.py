@@ -1,0 +1,46 @@
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+from skerry.edge import load_bundle
+from skerry.tools.report.contest import Answers, Contest, judge
+
+OLD = load_bundle()
+NEW = replace(OLD, sonar=replace(OLD.sonar, card=msgspec.structs.replace(OLD.sonar.card, trained_on="more")))
+
+
+def contest(old_right, new_right, windows=1000, model="sonar"):
+    def answers(right):
+        return Answers(
+            ("a", "b", "unknown"), np.array([[right[0], 0, windows - right[0]], [0, right[1], windows - right[1]]])
+        )
+
+    return Contest(model, Path("m.csv"), ("a", "b"), (answers(old_right), answers(new_right)))
+
+
+@pytest.mark.parametrize(
+    ("contests", "too_slow", "answer"),
+    [
+        ([contest((800, 800), (900, 900))], [], "Yes"),
+        ([contest((800, 800), (900, 900))], ["slow"], "No:"),
+        ([contest((900, 900), (800, 800))], [], "No:"),
+        ([contest((800, 800), (900, 900)), contest((900, 900), (800, 800))], [], "No:"),
+        ([contest((800, 800), (810, 805))], [], "No need"),
+        ([contest((8, 8), (9, 10), windows=10)], [], "No need"),
+        ([contest((300, 900), (900, 700))], [], "Only if"),
+        ([contest((800, 800), (900, 900), model="pulses")], [], "This data cannot say"),
+        ([], [], "This data cannot say"),
+    ],
+)
+def test_the_answer(contests, too_slow, answer):
+    assert judge(OLD, NEW, contests, too_slow).answer.startswith(answer)
+
+
+def test_unknown_is_right_only_for_a_ship_that_neither_was_taught():
+    old = Answers(("a", "unknown"), np.array([[0, 10], [2, 8]]))
+    new = Answers(("a", "learnt", "unknown"), np.array([[0, 9, 1], [0, 5, 5]]))
+    shares = Contest("sonar", Path("m.csv"), ("learnt", "stranger"), (old, new)).shares
+    assert shares.tolist() == [[0, 0.8], [0.9, 0.5]]

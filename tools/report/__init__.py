@@ -1,0 +1,1 @@
+"""`skerry report`: one HTML file that needs nothing else. Importing its modules needs matplotlib."""

@@ -1,0 +1,82 @@
+"""Tells what each file is, and makes its section of the page."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from skerry.edge.bundle import load_bundle
+from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.audio_file import AUDIO_SUFFIXES
+from skerry.firmware_bridge.progress import Progress
+from skerry.firmware_bridge.tables import MAX_ROW, open_text
+from skerry.tools.documents import document_type
+from skerry.tools.report.audio import audio_section
+from skerry.tools.report.benchmarks import benchmark_section, regression_section
+from skerry.tools.report.bundles import bundle_section
+from skerry.tools.report.drawing import styled
+from skerry.tools.report.flash_check import flash_section
+from skerry.tools.report.page import Section, to_html
+from skerry.tools.report.pulse_comparison import pulse_comparison_section
+from skerry.tools.report.pulses import pulses_section
+from skerry.tools.report.results import results_sections
+from skerry.tools.report.sonar_comparison import sonar_comparison_section
+
+DOCUMENTS: dict[str, Callable[[Path], Section]] = {
+    "benchmark": benchmark_section,
+    "pulse comparison": pulse_comparison_section,
+    "sonar comparison": sonar_comparison_section,
+}
+
+
+def make_report(paths: Sequence[Path], bundle: str | None, columns: Sequence[str], progress: Progress) -> bytes:
+    """Two bundles are tried on the other files. Otherwise each file gets a section."""
+    bundles = [path for path in paths if _is_bundle(path)]
+    with styled():
+        if len(bundles) == 2:
+            data = [path for path in paths if path not in bundles]
+            return to_html([flash_section(bundles[0], bundles[1], data, columns, progress)])
+        sections = [] if paths else [bundle_section(bundle or "The shipped bundle", load_bundle(bundle))]
+        kinds = [_kind(path) for path in paths]
+        if kinds == ["benchmark", "benchmark"]:
+            sections.append(regression_section(*paths))
+        for path, kind in zip(paths, kinds, strict=True):
+            if kind == "bundle":
+                sections.append(bundle_section(str(path), load_bundle(path)))
+            elif kind == "audio":
+                sections.append(audio_section(path, load_bundle(bundle)))
+            elif kind == "pulses":
+                sections.append(pulses_section(path, load_bundle(bundle), columns, progress))
+            elif kind == "results":
+                sections += results_sections(path / "results.jsonl" if path.is_dir() else path, progress)
+            else:
+                sections.append(_document_section(path, kind))
+        return to_html(sections)
+
+
+def _is_bundle(path: Path) -> bool:
+    return path.suffix.lower() == ".skerry"
+
+
+def _kind(path: Path) -> str:
+    if path.is_dir():
+        if not (path / "results.jsonl").exists():
+            raise SkerryError(f"{path} is a folder with no results.jsonl from skerry pull; name the files in it")
+        return "results"
+    if path.exists() and not path.is_file():
+        raise SkerryError(f"{path} is not a file; a report reads its input more than once, so save it first")
+    if _is_bundle(path):
+        return "bundle"
+    if path.suffix.lower() in AUDIO_SUFFIXES:
+        return "audio"
+    with open_text(path) as file:
+        start = file.read(MAX_ROW)
+    if not (start.lstrip().startswith("{") or '{"type"' in start or path.suffix.lower() in (".json", ".jsonl")):
+        return "pulses"
+    kind = document_type(path)
+    return kind if kind in DOCUMENTS else "results"
+
+
+def _document_section(path: Path, kind: str) -> Section:
+    try:
+        return DOCUMENTS[kind](path)
+    except IndexError as error:  # Its types are checked as it is read, but not the lengths of its lists.
+        raise SkerryError(f"{path} is damaged: a list in it is too short") from error
