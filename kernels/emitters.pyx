@@ -9,7 +9,7 @@ import numpy as np
 
 from skerry.kernels.arrays import NO_EMITTER, PULSE
 
-from libc.math cimport copysign, fabsf, logf, sqrtf
+from libc.math cimport copysign, copysignf, fabsf, logf, sqrtf
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
@@ -18,8 +18,6 @@ include "pulse.pxi"
 include "radars.pxi"
 
 cdef enum:
-    RF = 0
-    PW = 1
     TRACKS = 64
     POOL = 128
     LONGEST_WAIT = 2048        # pulses between a settled track's reviews
@@ -28,8 +26,8 @@ cdef enum:
 
 MAX_TRACKS = TRACKS
 
-cdef float SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 1.5
-cdef float BIRTH_NATS = 16   # Chance gives this much about once in ten million strays.
+cdef float SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 2.75
+cdef float BIRTH_NATS = 20   # Chance gives this much about once in ten million strays.
 
 cdef struct Track:
     int32_t number
@@ -48,7 +46,7 @@ cdef inline float least_sigma(int key, float centre) noexcept nogil:
 
 cdef inline float slack(int key, float centre) noexcept nogil:
     """How far a pulse may be from its radar, beyond the spread seen so far."""
-    return <float>8 if key == RF else <float>0.3 * fabsf(centre) + <float>0.03
+    return <float>6 if key == RF else <float>0.25 * fabsf(centre) + <float>0.02
 
 
 cdef inline float surprise(int hits, int tries, float chance) noexcept nogil:
@@ -173,26 +171,28 @@ cdef class EmitterTracks:
             return -1
 
         cdef Sample* alike = &self.tracks[self.used].ring
-        cdef float rf_reach = 1.5 * slack(RF, pulse.rf_mhz), pw_reach = 1.5 * slack(PW, pulse.pw_us), rf, pw, mean_us
-        cdef int i, j, twins = -1, in_line = -1, in_bursts = 0
+        cdef float rf_reach = 2 * slack(RF, pulse.rf_mhz), pw_reach = 2 * slack(PW, pulse.pw_us), rf, pw, mean_us
+        cdef int i, j
+        # Pulses in the nearest eighth by frequency, width and bearing, less this one, and gaps in the shortest eighth.
+        cdef int[4] hits = [-1, -1, -1, 0]
         alike.count = 0
         for i in range(pool.count):
             j = (self.pool_slot + i) % POOL if pool.count == POOL else i
             rf, pw = fabsf(pool.keys[RF][j] - pulse.rf_mhz), fabsf(pool.keys[PW][j] - pulse.pw_us)
             if rf <= rf_reach and pw <= pw_reach:
                 append(alike, pool, j)
-                twins += 8 * rf < rf_reach and 8 * pw < min(pw_reach, pulse.pw_us)
-                in_line += abs(<int16_t>(pool.bearing[j] - bearing)) * DEGREES < 22.5
+                hits[0] += 8 * rf < rf_reach
+                hits[1] += 8 * pw < min(pw_reach, pulse.pw_us)
+                hits[2] += abs(<int16_t>(pool.bearing[j] - bearing)) * DEGREES < 22.5
         if alike.count < 5:
             return -1
         mean_us = microseconds(pulse.toa_ns, alike.toa_ns[0]) / (alike.count - 1)
         for i in range(1, alike.count):
-            in_bursts += microseconds(alike.toa_ns[i], alike.toa_ns[i - 1]) < max(mean_us / 8, <float>10)
-        if 2 * alike.count < POOL and BIRTH_NATS > max(
-            surprise(twins, alike.count - 1, 0.025),
-            surprise(in_line, alike.count - 1, 0.125),
-            surprise(in_bursts, alike.count - 1, 0.125),
-        ):
+            hits[3] += microseconds(alike.toa_ns[i], alike.toa_ns[i - 1]) < max(mean_us / 8, <float>10)
+        cdef float nats = 0
+        for i in range(4):
+            nats += surprise(hits[i], alike.count - 1, 0.125)
+        if nats < BIRTH_NATS and 2 * alike.count < POOL:
             return -1
         self.start()
         self.drain_pool(self.used - 1)
@@ -246,7 +246,7 @@ cdef class EmitterTracks:
         cdef Track* track = self.tracks + index
         cdef const Sample* ring = &track.ring
         cdef int key, i, count = ring.count
-        cdef float total, centre, sigma
+        cdef float total, centre, sigma, furthest
         track.next_slot, track.last_ns = count % SAMPLE, ring.toa_ns[count - 1]
         track.wait = track.due = wait
         for key in range(2):
@@ -254,12 +254,13 @@ cdef class EmitterTracks:
             for i in range(count):
                 total += ring.keys[key][i] - ring.keys[key][0]
             centre = ring.keys[key][0] + total / count
-            total = 0
+            total = furthest = 0
             for i in range(count):
                 total += fabsf(ring.keys[key][i] - centre)
+                furthest = max(furthest, fabsf(ring.keys[key][i] - centre))
             sigma = <float>1.25 * total / count * (1 + <float>4 / count) + least_sigma(key, centre)
             self.centre[key][index] = centre
-            self.reach[key][index] = 4 * sigma + slack(key, centre)
+            self.reach[key][index] = min(4 * sigma, furthest) + slack(key, centre)
             track.sharpness[key] = 1 / sigma
         track.log_spread = -rough_log(track.sharpness[RF] * track.sharpness[PW])
         fit_habits(track)
@@ -276,22 +277,15 @@ cdef class EmitterTracks:
     cdef bint split(self, int index, const Sample* sample) noexcept nogil:
         cdef uint8_t side[SAMPLE]
         cdef uint8_t best_side[SAMPLE]
-        cdef float evidence, most = SPLIT_EVIDENCE, low, high
-        cdef int key, i, attempt, ones = 0
+        cdef float evidence, most = SPLIT_EVIDENCE
+        cdef int key, i, ones = 0
         if self.used == TRACKS:
             return False
         for key in range(2):
-            low = high = sample.keys[key][0]
-            for i in range(sample.count):
-                low, high = min(low, sample.keys[key][i]), max(high, sample.keys[key][i])
-            if high - low < 4 * least_sigma(key, high):
-                continue
-            for attempt in range(2):   # The centre parts two equals, and the mid-range a few from many.
-                cut(sample.keys[key], sample.count, (low + high) / 2 if attempt else self.centre[key][index], side)
-                evidence = evidence_of_two(sample, side, key == PW)
-                if evidence > most:
-                    most = evidence
-                    memcpy(best_side, side, sample.count)
+            evidence = try_cuts(sample, key, side)
+            if evidence > most:
+                most = evidence
+                memcpy(best_side, side, sample.count)
         if most == SPLIT_EVIDENCE:
             return False
 
@@ -324,11 +318,13 @@ cdef class EmitterTracks:
         interleave(&self.tracks[index].ring, &theirs, &both)
         # Sides go by frequency and width alone: bearing and time helped to deal the pulses, and would bear that out.
         for i in range(both.count):
-            side[i] = self.misfit(index, both.keys[RF][i], both.keys[PW][i]) < self.misfit(other, both.keys[RF][i], both.keys[PW][i])
-            ones += side[i]
-        if min(ones, both.count - ones) < (16 if least < 36 else 40):
+            ones += self.misfit(index, both.keys[RF][i], both.keys[PW][i]) < self.misfit(other, both.keys[RF][i], both.keys[PW][i])
+        if min(ones, both.count - ones) < 16:
             return
-        if 0 <= evidence_of_two(&both, side, self.misfit(index, self.centre[RF][other], self.centre[PW][index]) < 1) < JOIN_EVIDENCE:
+        cdef float by_rf = try_cuts(&both, RF, side), by_pw = try_cuts(&both, PW, side)
+        cdef bint differ_in_rf = (self.misfit(index, self.centre[RF][other], self.centre[PW][index])
+                                  > self.misfit(index, self.centre[RF][index], self.centre[PW][other]))
+        if max(by_rf, by_pw) < JOIN_EVIDENCE and (by_rf if differ_in_rf else by_pw) >= 0:
             self.tracks[index].number = min(self.tracks[index].number, self.tracks[other].number)
             self.tracks[index].ring = both
             self.fit(index, 32)

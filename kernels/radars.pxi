@@ -1,13 +1,25 @@
 # Judges whether some pulses come from one radar or from two.
 #
-# Frequency and width alone cannot tell: one radar through a noisy or coarse receiver can look like two, and two
-# can overlap. So the pulses are cut in two by frequency or width, and the cut is tested against bearing and time.
-# In one radar the cut follows the receiver's noise, which knows nothing of either.
+# The pulses are cut in two by frequency or width. A valley at the cut speaks for two radars, but is not enough: a
+# coarse receiver or an agile radar makes valleys too, and two radars can overlap without one. So the cut is also
+# tested against bearing and time. In one radar it follows the receiver's noise, which knows nothing of either.
 
 cdef enum:
-    SAMPLE = 256    # pulses remembered of each track
+    RF = 0
+    PW = 1
+    SAMPLE = 512    # pulses remembered of each track
     GAP_BINS = 64   # four to the octave, from 1 us
+    BINS = 32       # in the search for a valley
     ROWS = 16       # in a table of the test
+
+cdef float SURE_VALLEY = 10
+
+cdef struct Cutting:
+    float values[SAMPLE]
+    float log_gaps[SAMPLE]   # before each pulse
+
+cdef struct Cut:
+    float threshold, valley
 
 cdef struct Sample:
     # Pulses in time order.
@@ -53,50 +65,104 @@ cdef float dependence(const int* counts) noexcept nogil:
     return (squares - rows) / sqrtf(2 * rows + 8)
 
 
-cdef float evidence_of_two(const Sample* sample, const uint8_t* side, bint by_width) noexcept nogil:
-    """How strongly bearing and time say that the two sides are two radars. Negative if they cannot say."""
+cdef float evidence_of_two(const Sample* sample, const Cutting* cutting, Cut cut, bint by_width) noexcept nogil:
+    """In sigmas, counting those that a valley has given. Negative if the sample cannot say."""
+    cdef const float* values = &cutting.values[0]
     cdef int by_bearing[2 * ROWS]
     cdef int by_gap[2 * ROWS]
-    cdef float gaps_us[SAMPLE]
-    cdef float log_gaps[2]
-    cdef int i, changes = 0, close = 0
-    cdef bint changed
-    cdef float total_us = 0
+    cdef int changes_at[SAMPLE]
+    cdef int i, changes = 0, above = 0, leaps = 0, close = 0
+    cdef bint side, changed
+    cdef float total_us = 0, lopsided = 0, upper = 0, lower = 0, leap, apart, gap_us
     memset(by_bearing, 0, sizeof(by_bearing))
     memset(by_gap, 0, sizeof(by_gap))
-    log_gaps[0] = log_gaps[1] = 0
     for i in range(1, sample.count):
-        changed = side[i] != side[i - 1]
-        gaps_us[changes] = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
-        by_bearing[2 * (sector_of(sample.bearing[i]) * ROWS // SECTORS) + side[i]] += 1
-        by_gap[2 * (gap_bin(gaps_us[changes]) * ROWS // GAP_BINS) + changed] += 1
-        log_gaps[side[i]] += changed * rough_log(1 + gaps_us[changes])
+        side = values[i] > cut.threshold
+        changed = side != (values[i - 1] > cut.threshold)
+        by_bearing[2 * (sector_of(sample.bearing[i]) * ROWS // SECTORS) + side] += 1
+        by_gap[2 * min(<int>cutting.log_gaps[i], ROWS - 1) + changed] += 1
+        upper += max(values[i] - cut.threshold, <float>0)
+        lower += max(cut.threshold - values[i], <float>0)
+        above += side
+        changes_at[changes] = i
         changes += changed
     if changes < 4:   # They were not heard together: one radar may have drifted.
         return -1
+    for i in changes_at[:changes]:
+        total_us += microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
+        lopsided += copysignf(cutting.log_gaps[i], values[i] - values[i - 1])
     # Echoes can be measured wider or narrower than their direct pulse. They then follow it closely, and never lead it.
-    if by_width and fabsf(log_gaps[0] - log_gaps[1]) > changes + 8:
+    if by_width and fabsf(lopsided) > changes + 8:
         return 0
-    # An agile radar changes sides only after a lull, but two radars also fall close together.
-    for i in range(changes):
-        total_us += gaps_us[i]
-    for i in range(changes):
-        close += 5 * changes * gaps_us[i] < total_us
-    return max(dependence(by_bearing), dependence(by_gap) if 32 * close > changes + 32 else <float>0, <float>0)
+    # An agile radar leaps from side to side only after a lull, but two radars also fall close together.
+    leap = <float>0.6 * (upper / max(above, 1) + lower / max(sample.count - 1 - above, 1))
+    for i in changes_at[:changes]:
+        gap_us = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
+        leaps += fabsf(values[i] - values[i - 1]) > leap
+        close += fabsf(values[i] - values[i - 1]) > leap and 5 * changes * gap_us < total_us
+    apart = dependence(by_bearing)
+    if apart < 5 and 32 * close <= leaps + 16:
+        return 0 if leaps >= 64 else -1
+    return cut.valley + max(apart, dependence(by_gap), <float>0)
 
 
-cdef void cut(const float* values, int count, float threshold, uint8_t* side) noexcept nogil:
-    """Two means, from a first threshold."""
-    cdef int i, above, _
-    cdef float upper, total = 0
-    for i in range(count):
+cdef float try_cuts(const Sample* sample, int key, uint8_t* side) noexcept nogil:
+    """Cut the sample in two by one key, where it best shows two radars, and return the evidence for them."""
+    cdef Cutting cutting
+    cdef int i
+    cdef float spread = 0, evidence, most, middle
+    cutting.log_gaps[0] = cutting.values[0] = 0
+    for i in range(sample.count):   # Errors of width grow with it, and a root evens them out.
+        cutting.values[i] = sqrtf(sqrtf(fabsf(sample.keys[PW][i]))) if key == PW else sample.keys[RF][i]
+    for i in range(1, sample.count):
+        cutting.log_gaps[i] = rough_log(1 + microseconds(sample.toa_ns[i], sample.toa_ns[i - 1]))
+    cdef Cut best = find_cut(cutting.values, sample.count), cut
+    most, middle = evidence_of_two(sample, &cutting, best, key == PW), best.threshold
+    if best.valley == 0:   # A quiet radar beside a busy one shows only in the tail.
+        for i in range(sample.count):
+            spread += fabsf(cutting.values[i] - middle)
+        for i in range(2):
+            cut = Cut(middle + (4 * i - 2) * spread / sample.count, 0)
+            evidence = evidence_of_two(sample, &cutting, cut, key == PW)
+            if evidence > max(most, <float>0):
+                most, best = evidence, cut
+    for i in range(sample.count):
+        side[i] = cutting.values[i] > best.threshold
+    return most
+
+
+cdef Cut find_cut(const float* values, int count) noexcept nogil:
+    """At the deepest valley; or with none, at the mean."""
+    cdef float low = values[0], high = values[0], total = 0, step = 1e30, change, depth, deepest = 3.5
+    cdef int below[BINS + 1]
+    cdef int right[BINS]
+    cdef int i, width, left, here, peak
+    for i in range(1, count):
+        low, high = min(low, values[i]), max(high, values[i])
         total += values[i] - values[0]
-    for _ in range(2):
-        above, upper = 0, 0
-        for i in range(count):
-            above += values[i] > threshold
-            upper += (values[i] > threshold) * (values[i] - values[0])
-        if 0 < above < count:
-            threshold = values[0] + (upper / above + (total - upper) / (count - above)) / 2
+        change = fabsf(values[i] - values[i - 1])
+        step = min(step, change if change > 0 else step)
+    cdef Cut cut = Cut(values[0] + total / count, 0)
+    if not high - low > 1e-6:
+        return cut
+    cdef float scale = (BINS - <float>0.01) / (high - low)
+    memset(below, 0, sizeof(below))
     for i in range(count):
-        side[i] = values[i] > threshold
+        below[1 + <int>((values[i] - low) * scale)] += 1
+    for i in range(BINS):
+        below[i + 1] += below[i]
+    width = 8
+    while width:
+        peak = left = 0
+        for i in range(BINS - 1, -1, -1):
+            peak = right[i] = max(peak, below[min(i + width, <int>BINS)] - below[i])
+        for i in range(1, BINS - width):
+            left = max(left, below[i] - below[max(i - width, 0)])
+            here, peak = below[i + width] - below[i], min(left, right[i + width])
+            depth = (peak - here) / sqrtf(peak + here + 1)
+            # A valley no wider than the receiver's steps may be only the space between two of them.
+            if depth > deepest and 2 * here < peak and (width >= 2.5 * step * scale or cut.valley < SURE_VALLEY):
+                deepest = depth
+                cut = Cut(low + (i + <float>0.5 * width) / scale, SURE_VALLEY if width >= 2.5 * step * scale else 2.5)
+        width //= 2
+    return cut

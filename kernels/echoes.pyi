@@ -1,0 +1,9 @@
+import numpy as np
+
+from skerry.kernels.arrays import Array, Floats
+
+CLUSTER: np.dtype[np.void]
+
+def find_clusters(
+    bearing_deg: Floats, delay_us: Floats, time_s: Floats, sigma_deg: float, sigma_us: float
+) -> Array: ...
