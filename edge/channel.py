@@ -27,7 +27,7 @@ class Channel(ABC, Generic[Item]):
         self._quiet_ticks, self.link.silent = -1, False
         for item in self._source.feed(data):
             try:
-                self._end_stream() if isinstance(item, Event) else self._take(item)
+                self._restart() if isinstance(item, Event) else self._take(item)
             except SkerryError as error:
                 self.link.refuse(error)
         return self._collected()
@@ -77,17 +77,19 @@ class Channel(ABC, Generic[Item]):
         reports, self._reports = self._reports, []
         return reports
 
-    @abstractmethod
-    def _use(self, bundle: Bundle) -> None: ...
+    def _use(self, bundle: Bundle) -> None:
+        """Take up the bundle's model, if this input has one."""
 
     @abstractmethod
     def _take(self, item: Item) -> None:
         """Classify, or raise SkerryError."""
 
-    @abstractmethod
     def _pause(self) -> None:
         """A second has passed with no input."""
 
-    @abstractmethod
+    def _restart(self) -> None:
+        """The sensor has started again."""
+        self._end_stream()
+
     def _end_stream(self) -> None:
         """Report what is held back, and forget the stream."""

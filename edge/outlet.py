@@ -9,10 +9,10 @@ MAX_WAITING = MAX_BULK + (512 << 10)
 
 
 class Outlet:
-    def __init__(self, write: Callable[[bytes], bool]) -> None:
+    def __init__(self, write: Callable[[bytes], bool], room: int = MAX_WAITING) -> None:
         """`write` may block, and returns whether all went."""
         self.dropped_lines = 0
-        self._write = write
+        self._write, self._room = write, room
         self._lines: deque[bytes] = deque()
         self._replies: deque[bytes] = deque(maxlen=1024)  # The host asks again for any that is lost.
         self._waiting = 0
@@ -20,7 +20,7 @@ class Outlet:
 
     def put(self, lines: bytes, bulk: bool = False) -> None:
         with self._changed:
-            if self._waiting + len(lines) > (MAX_BULK if bulk else MAX_WAITING):
+            if self._waiting + len(lines) > (MAX_BULK if bulk else self._room):
                 self.dropped_lines += lines.count(b"\n")
                 return
             self._lines.append(lines)

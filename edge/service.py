@@ -17,11 +17,17 @@ from skerry.edge.crew import Crew
 from skerry.edge.inlet import Inlet
 from skerry.edge.outlet import Outlet
 from skerry.edge.radar.channel import PulseChannel
-from skerry.edge.reports import Pulse, Ready, Report
+from skerry.edge.radar.exports import TllWriter
+from skerry.edge.radar.nmea_channel import NmeaChannel
+from skerry.edge.radar.plotter import Plotter
+from skerry.edge.radar.surroundings import surroundings_of
+from skerry.edge.reports import Contact, Pulse, Ready, Report
 from skerry.edge.settings import Settings
 from skerry.edge.sonar.channel import AudioChannel
+from skerry.firmware_bridge.datagrams import SCHEME, Datagrams
 from skerry.firmware_bridge.line import Line
 from skerry.firmware_bridge.link import Link
+from skerry.firmware_bridge.nmea_source import NmeaSource
 from skerry.firmware_bridge.pcm_source import RawAudio
 from skerry.firmware_bridge.port import PortError
 from skerry.firmware_bridge.sources import FramedAudio, FramedPulses
@@ -32,6 +38,7 @@ if TYPE_CHECKING:
     from skerry.edge.box.assembly import Box
 
 PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
+TLL_ROOM = 16_000  # Bytes. More would be stale by the time that a slow line had carried them.
 log = logging.getLogger("skerry")
 
 
@@ -50,6 +57,8 @@ class Service:
 
             self._box = assembly.Box(Path(settings.state), settings, self._inlets, lambda: self._outlet.dropped_lines)
         self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle)
+        self._plotter: Plotter | None = None
+        self._tll_writer, self._tll = TllWriter(), self._tll_outlet(settings.tll) if settings.tll else None
         self._add_inlets(self._bundle)
         self._control_line = self._line(settings.control) if settings.control else None
 
@@ -60,6 +69,9 @@ class Service:
         self._emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
         crew.start(self._outlet.run)
         listeners = [crew.start(partial(inlet.run, lambda: crew.stopping)) for inlet in self._inlets]
+        plotting = self._plotter and crew.start(self._plotter.run)
+        if self._tll:
+            crew.start(self._tll.run)
         workers = [crew.start(work) for work in box.workers] if box else []
         if box and self._control_line:
             crew.start(partial(self._answer, box, self._control_line))
@@ -67,6 +79,11 @@ class Service:
 
         for thread in listeners:
             thread.join(PATIENCE_S)
+        if self._plotter and plotting:
+            self._plotter.close()
+            plotting.join(PATIENCE_S)
+        if self._tll:
+            self._tll.drain(PATIENCE_S)
         if box:
             box.close()
         for thread in workers:
@@ -83,12 +100,22 @@ class Service:
     def _line(self, name: str, baud: int | None = None) -> Line:
         return self._lines.setdefault(name, Line(name, baud or self._settings.baud, self._settings.dtr))
 
+    def _tll_outlet(self, name: str) -> Outlet:
+        port = Datagrams(name) if name.startswith(SCHEME) else self._line(name, self._settings.tll_baud)
+        return Outlet(port.write, room=TLL_ROOM)
+
     def _add_inlets(self, bundle: Bundle) -> None:
         s, keeper = self._settings, self._box.recorder if self._box else None
         channel: Channel[Any]
+        surroundings = surroundings_of(s.emitter, s.sites, s.position, has_nmea=bool(s.nmea))
+        if s.nmea:
+            channel = NmeaChannel(NmeaSource(Link("nmea")), surroundings)
+            self._inlets.append(Inlet(self._line(s.nmea, s.nmea_baud), channel, self._emit))
+        if s.pulses and (s.nmea or s.emitter or s.position):
+            self._plotter = Plotter(surroundings, self._emit, use_heading=not s.true_bearings)
         if s.pulses:
             pulses = (TextPulses if s.pulse_format == "text" else FramedPulses)(Link("pulses"))
-            channel = PulseChannel(pulses, bundle, s.engine, keeper, s.each_pulse)
+            channel = PulseChannel(pulses, bundle, s.engine, keeper, s.each_pulse, self._plotter)
             self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, self._emit))
         if s.audio:
             link = Link("audio")
@@ -115,7 +142,7 @@ class Service:
 
     def _advances(self) -> list[float]:
         control = [self._control_advanced_at] if self._control_line else []
-        return [*control, *(inlet.advanced_at for inlet in self._inlets)]
+        return [*control, *(loop.advanced_at for loop in [*self._inlets, self._plotter] if loop)]
 
     def _answer(self, box: "Box", line: Line) -> None:
         outlet = self._outlet
@@ -134,6 +161,9 @@ class Service:
         self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
         if self._box and rest:
             self._box.add(rest)
+        if self._tll and (contacts := [report for report in rest if isinstance(report, Contact)]):
+            for sentence in self._tll_writer.sentences(contacts, time.time()):
+                self._tll.put(sentence)
         for link in rest:
             if isinstance(link, Link) and link.problem != self._problems.get(link.input):
                 self._problems[link.input] = link.problem

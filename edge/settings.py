@@ -15,6 +15,8 @@ from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.pcm_source import PcmFormat
 from skerry.firmware_bridge.port import DEFAULT_BAUD
 
+NMEA_BAUD = 38400  # As AIS receivers use.
+
 Baud = Annotated[int, Meta(ge=1)]
 
 
@@ -25,11 +27,19 @@ class Settings(msgspec.Struct, frozen=True):
     audio_format: Literal["framed"] | PcmFormat = "framed"
     audio_rate: Annotated[int, Meta(ge=1000, le=MAX_RATE_HZ)] | None = None
     audio_channels: Annotated[int, Meta(ge=1, le=64)] = 1
+    nmea: str | None = None
+    emitter: tuple[str, ...] = ()
+    sites: str | None = None
+    position: str | None = None
+    true_bearings: bool = False
+    tll: str | None = None
     control: str | None = None
     results: str | None = None
     baud: Baud = DEFAULT_BAUD
     pulses_baud: Baud | None = None
     audio_baud: Baud | None = None
+    nmea_baud: Baud = NMEA_BAUD
+    tll_baud: Baud = NMEA_BAUD
     dtr: bool = True
     each_pulse: bool = False
     bundle: str | None = None
@@ -45,22 +55,24 @@ class Settings(msgspec.Struct, frozen=True):
     uplink_daily_bytes: Annotated[int, Meta(ge=100, le=1_000_000)] = 1000
 
     def __post_init__(self) -> None:
-        ports = [port for port in (self.pulses, self.audio, self.control) if port]
+        sensors = [port for port in (self.pulses, self.audio, self.nmea) if port]
+        # Results may share the control line, and contacts the line that NMEA comes in on.
+        outputs = {self.control, self.results}, {self.tll} - {self.nmea}, {self.uplink}
+        ports = [*sensors, *(port for shared in outputs for port in shared if port)]
+        raw, uplink = self.audio_format != "framed", self.uplink or self.uplink_spool
+        placing, placed = self.emitter or self.sites or self.position or self.tll, self.position or self.nmea
         faults = {
-            "there is nothing to listen to; give --pulses, --audio or --control": not ports,
+            "there is nothing to listen to; give --pulses, --audio or --control": not (sensors or self.control),
             "--control needs --state, a folder for what is flashed": self.control and not self.state,
             "--trust has no use without --control": self.trust and not self.control,
-            "raw audio does not carry its rate; give --audio-rate": self.audio_format != "framed"
-            and not self.audio_rate,
-            "--audio-rate is for raw audio; give --audio-format too": self.audio_format == "framed" and self.audio_rate,
-            "each sensor needs a port of its own": len(set(ports)) < len(ports)
-            or (self.results and self.results in (self.pulses, self.audio)),
+            "raw audio does not carry its rate; give --audio-rate": raw and not self.audio_rate,
+            "--audio-rate is for raw audio; give --audio-format too": self.audio_rate and not raw,
+            "each sensor and each output needs a port of its own": len(set(ports)) < len(ports),
+            "--emitter, --sites, --position and --tll have no use without --pulses": placing and not self.pulses,
+            "--tll needs the receiver's position; give --position or --nmea": self.tll and not placed,
             "give --uplink or --uplink-spool, not both": self.uplink and self.uplink_spool,
-            "the uplink needs --state, a folder for its queue and budget": (self.uplink or self.uplink_spool)
-            and not self.state,
-            "the uplink needs a port of its own": self.uplink and self.uplink in (*ports, self.results),
-            "--uplink-daily-bytes must be at least twice --uplink-bytes": self.uplink_daily_bytes
-            < 2 * self.uplink_bytes,
+            "the uplink needs --state, a folder for its queue and budget": uplink and not self.state,
+            "--uplink-daily-bytes must hold at least two messages": self.uplink_daily_bytes < 2 * self.uplink_bytes,
         }
         for fault, found in faults.items():
             if found:
@@ -90,8 +102,8 @@ def _read(file: Path) -> dict[str, Any]:
             raise SkerryError(f"{file}: unknown key {key!r}; {hint}")
         if name in values:
             raise SkerryError(f"{file}: {name} is set twice")
-        values[name] = [value] if name == "trust" and isinstance(value, str) else value
-    for name in values.keys() & {"bundle", "state", "trust", "uplink_spool"}:
+        values[name] = [value] if name in ("trust", "emitter") and isinstance(value, str) else value
+    for name in values.keys() & {"bundle", "sites", "state", "trust", "uplink_spool"}:
         values[name] = _beside(file, values[name])
     return values
 

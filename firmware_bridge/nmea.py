@@ -8,7 +8,7 @@ from operator import xor
 from typing import Any, NamedTuple, TypeAlias
 
 MAX_LINE = 1024
-SENTENCE = re.compile(rb"[$!]([A-Z][A-Z0-9]{4},[ -#%-)+-~]*?)(?:\*([0-9A-Fa-f]{2})|$)")
+SENTENCE = re.compile(rb"[$!]([A-Z][A-Z0-9]{4},[ -#%-)+-~]*)\*([0-9A-Fa-f]{2})")
 TAG_TIME = re.compile(rb"^\\(?:[^\\]*,)?c:(\d{10})")
 
 
@@ -62,10 +62,10 @@ class NmeaDecoder:
         self._motion: tuple[float | None, float | None] = None, None
 
     def decode(self, line: bytes) -> list[News]:
-        found = SENTENCE.search(line.strip()) if len(line) <= MAX_LINE else None
+        found = SENTENCE.search(line) if len(line) <= MAX_LINE else None
         try:
             # Without its checksum, a sentence that was cut short would pass for another position.
-            if not found or not found[2] or int(found[2], 16) != checksum(found[1]):
+            if not found or int(found[2], 16) != checksum(found[1]):
                 raise ValueError("no sentence")
             name, *fields = found[1].decode().split(",")
             news = list(self._read(name[2:], fields + [""] * 12))

@@ -1,6 +1,6 @@
 """The arrays that the kernels exchange."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,6 +48,12 @@ def make_pulses(
     for name, column in zip(PULSE.names or (), columns, strict=True):
         pulses[name] = column
     return pulses
+
+
+def joined(parts: Iterable[Array]) -> Array:
+    """Flat arrays of one kind of record, end to end. numpy would copy them field by field."""
+    parts = list(parts)
+    return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
 
 
 def checked(arrays: Mapping[str, Array], name: str, dtype: type[np.generic], shape: tuple[int, ...]) -> Array:

@@ -2,22 +2,34 @@
 
 import numpy as np
 
-from libc.math cimport fabsf
-from libc.stdint cimport int32_t
+from libc.math cimport expf, fabsf, logf, sqrtf
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
+cdef extern from "complex.h" nogil:
+    float cabsf(float complex)
+    float complex csqrtf(float complex)
+
 CLUSTER = np.dtype([
-    ("echoes", "f8"), ("background", "f8"), ("time_s", "f8"), ("mean", "f8", 2), ("variance", "f8", 2)
+    ("echoes", "f8"), ("background", "f8"), ("time_s", "f8"), ("mean", "f8", 2), ("variance", "f8", 2),
+    ("halved", "i8"),
 ])
 
 cdef packed struct Cluster:   # CLUSTER. The pairs are bearing and delay.
     double echoes, background, time_s
     double mean[2]
     double variance[2]
+    int64_t halved   # It is one of two that overlap.
+
+cdef struct Sums:
+    # About a cluster's peak.
+    double offsets[2]
+    double squares[2]
+    int doubles
 
 cdef enum:
     SEEDS = 512    # tried at most, which bounds the work on a stream of nonsense
-    STRIPS = 32    # of delay, on which the background is counted
+    CELLS = 16     # of delay each way, in which the background is counted
 
 # In sigmas: the window that climbs to a peak, the least distance between two peaks, and the reach of one.
 cdef float WINDOW = 2, APART = 2, REACH = 4
@@ -73,88 +85,150 @@ cdef void climb(const Echoes* echoes, float* bearing_deg, float* delay_us) noexc
             return
 
 
-cdef float background(const Echoes* echoes, const int32_t* owners, const Cluster* clusters, int own) noexcept nogil:
-    """How many echoes chance would put in a cluster: those on its bearing at other delays, less any peaks."""
-    cdef int counts[STRIPS]
-    cdef float strip_us = 2 * REACH / echoes.by_delay, start_us = clusters[own].mean[1] - STRIPS // 2 * strip_us
-    cdef Py_ssize_t i = first_from(echoes, start_us), end = first_from(echoes, start_us + STRIPS * strip_us)
-    cdef Py_ssize_t stride = 1 + (end - i) // 256
-    cdef int filled = 0, total = 0, strips = STRIPS - <int>max(-start_us / strip_us, <float>0), strip
-    memset(counts, 0, sizeof(counts))
-    while i < end:
-        if owners[i] != own and fabsf(turn(echoes.bearing_deg[i] - clusters[own].mean[0])) * echoes.by_bearing < REACH:
-            counts[min(max(<int>((echoes.delay_us[i] - start_us) / strip_us), 0), STRIPS - 1)] += 1
-        i += stride
-    for strip in range(STRIPS):
-        filled += counts[strip] > 0
-    for strip in range(STRIPS):   # Chance spreads echoes over many strips. A few full ones are other scatterers.
-        total += counts[strip] if 2 * filled > strips else min(counts[strip], 1)
-    return <float>total * stride / max(strips, 1) if filled > 3 else 0
+cdef double background(const Echoes* echoes, const Cluster* clusters, int count, const Cluster* own) noexcept nogil:
+    """How many echoes chance would put in a cluster. Chance leaves many like it on its bearing, at other delays."""
+    cdef double cell_us = 2 * REACH / echoes.by_delay, total = 0
+    cdef int i, alike = 0
+    for i in range(count):
+        if (fabsf(turn(clusters[i].mean[0] - own.mean[0])) * echoes.by_bearing < REACH
+                and fabsf(clusters[i].mean[1] - own.mean[1]) < CELLS * cell_us
+                and own.echoes < 4 * clusters[i].echoes + 8 and clusters[i].echoes < 4 * own.echoes):
+            alike += 1
+            total += clusters[i].echoes
+    return total / (CELLS + min(own.mean[1] / cell_us, CELLS)) if alike > 8 else 0
+
+
+cdef int find_peaks(const Echoes* echoes, Cluster* clusters, int32_t* owners, float* nearest) noexcept nogil:
+    """Start a cluster at each peak, and give each echo to the nearest in reach. Return how many there are."""
+    cdef Py_ssize_t step, seed, i
+    cdef float bearing, delay, distance, reach_us = REACH / echoes.by_delay
+    cdef int used = 0, tried = 0, other
+    for step in range(echoes.count):
+        seed = step * 1_000_003 % echoes.count   # A prime stride scatters the seeds, so large clusters come first.
+        if owners[seed] >= 0 and (nearest[seed] < 9 or tried > 64):
+            continue
+        if tried == SEEDS:
+            break
+        tried += 1
+        bearing, delay = echoes.bearing_deg[seed], echoes.delay_us[seed]
+        climb(echoes, &bearing, &delay)
+        for other in range(used):
+            if squared_sigmas(echoes, bearing - clusters[other].mean[0], delay - clusters[other].mean[1]) < APART**2:
+                break
+        else:
+            clusters[used].mean[0], clusters[used].mean[1] = bearing, delay
+            for i in range(first_from(echoes, delay - reach_us), first_from(echoes, delay + reach_us)):
+                distance = squared_sigmas(echoes, echoes.bearing_deg[i] - bearing, echoes.delay_us[i] - delay)
+                if distance < nearest[i]:
+                    nearest[i], owners[i] = distance, used
+            used += 1
+    return used
+
+
+cdef bint halve(const Echoes* echoes, const int32_t* owners, int own, Cluster* whole, Cluster* other) noexcept nogil:
+    """Fit two scatterers to a cluster, by expectation and maximisation, if it is wide enough to show them."""
+    cdef float complex points[512]
+    cdef float complex total = 0, stretch = 0, first, second, apart, weighted
+    cdef Py_ssize_t i, end = first_from(echoes, whole.mean[1] + 2 * REACH / echoes.by_delay)
+    cdef int count = 0, seen = 0, stride = 1 + <int>whole.echoes // 512
+    cdef float share = 0.5, weight, weights, bias
+    for i in range(first_from(echoes, whole.mean[1] - 2 * REACH / echoes.by_delay), end):
+        seen += owners[i] == own
+        if owners[i] == own and seen % stride == 0:
+            points[count].real = turn(echoes.bearing_deg[i] - whole.mean[0]) * echoes.by_bearing
+            points[count].imag = (echoes.delay_us[i] - whole.mean[1]) * echoes.by_delay
+            total, stretch, count = total + points[count], stretch + points[count] * points[count], count + 1
+    if cabsf(stretch) < 0.3 * count + 3 * sqrtf(count):
+        return False
+    first = csqrtf(stretch / count)
+    second = -first
+    for _ in range(24):
+        apart, weighted, weights = first - second, 0, 0
+        bias = logf(share / (1 - share)) - (apart.conjugate() * (first + second)).real / 2
+        for i in range(count):
+            weight = 1 / (1 + expf(-bias - apart.real * points[i].real - apart.imag * points[i].imag))
+            weighted, weights = weighted + weight * points[i], weights + weight
+        share = weights / count
+        if not 0.1 < share < 0.9:
+            return False
+        first, second = weighted / weights, (total - weighted) / (count - weights)
+    other[0] = whole[0]
+    shift(echoes, whole, first, share)
+    shift(echoes, other, second, 1 - share)
+    return True
+
+
+cdef inline void shift(const Echoes* echoes, Cluster* half, float complex sigmas, float share) noexcept nogil:
+    half.mean[0] += sigmas.real / echoes.by_bearing
+    half.mean[1] += sigmas.imag / echoes.by_delay
+    half.echoes = <int>(half.echoes * share + 0.5)
+    half.variance[0], half.variance[1] = 1 / echoes.by_bearing**2, 1 / echoes.by_delay**2
+    half.halved = True
 
 
 def find_clusters(
-    const float[::1] bearing_deg, const float[::1] delay_us, const float[::1] time_s, float sigma_deg, float sigma_us
+    const float[::1] bearing_deg,
+    const float[::1] delay_us,
+    const int32_t[::1] burst,
+    const double[::1] burst_time_s,
+    float sigma_deg,
+    float sigma_us,
 ):
-    """CLUSTER records for echoes that are in order of delay, with bearings from -180 to 180."""
-    cdef Py_ssize_t count = len(delay_us), i, seed, step
-    if not (len(bearing_deg) == len(time_s) == count and sigma_deg > 0 and sigma_us > 0):
-        raise ValueError("the columns must be equally long, and the sigmas positive")
-    found = np.zeros(SEEDS, CLUSTER)
+    """CLUSTER records for echoes in order of delay, with bearings from -180 to 180.
+
+    `burst` says which transmission each echo is of, as an index into `burst_time_s`.
+    """
+    cdef Py_ssize_t count = len(delay_us), i
+    found = np.zeros(2 * SEEDS, CLUSTER)
     if count == 0:
         return found[:0]
+    if not (len(bearing_deg) == len(burst) == count and sigma_deg > 0 and sigma_us > 0):
+        raise ValueError("the columns must be equally long, and the sigmas positive")
+    if np.asarray(burst).view(np.uint32).max() >= len(burst_time_s):
+        raise ValueError("an echo's burst has no time")
     cdef unsigned char[::1] memory = found.view(np.uint8)
     cdef Cluster* clusters = <Cluster*>&memory[0]
-    cdef int32_t[::1] owners = np.full(count, -1, np.int32)
-    cdef float[::1] nearest = np.full(count, REACH * REACH, np.float32)
+    cdef Cluster* cluster
+    cdef int32_t[::1] owners = np.full(count, -1, np.int32), last_in_burst = np.full(len(burst_time_s), -1, np.int32)
+    cdef float[::1] nearest = np.full(count, REACH**2, np.float32)
     cdef Echoes echoes = Echoes(count, &bearing_deg[0], &delay_us[0], 1 / sigma_deg, 1 / sigma_us)
-    cdef float peaks[SEEDS][2]
-    cdef float bearing, delay, distance
-    cdef int used = 0, tried = 0, own
+    cdef Sums sums[SEEDS]
+    cdef int peaks, used, own
     with nogil:
-        for step in range(count):
-            seed = step * 1_000_003 % count   # A prime stride scatters the seeds, so large clusters come first.
-            if owners[seed] >= 0 and (nearest[seed] < 9 or tried > 64):
-                continue
-            if tried == SEEDS:
-                break
-            tried += 1
-            bearing, delay = bearing_deg[seed], delay_us[seed]
-            climb(&echoes, &bearing, &delay)
-            for own in range(used):
-                if squared_sigmas(&echoes, bearing - peaks[own][0], delay - peaks[own][1]) < APART * APART:
-                    break
-            else:
-                peaks[used][0], peaks[used][1] = bearing, delay
-                for i in range(first_from(&echoes, delay - REACH * sigma_us), first_from(&echoes, delay + REACH * sigma_us)):
-                    distance = squared_sigmas(&echoes, bearing_deg[i] - bearing, delay_us[i] - delay)
-                    if distance < nearest[i]:
-                        nearest[i], owners[i] = distance, used
-                used += 1
+        used = peaks = find_peaks(&echoes, clusters, &owners[0], &nearest[0])
+        memset(sums, 0, peaks * sizeof(Sums))
         for i in range(count):
             own = owners[i]
             if own >= 0:
-                add(clusters + own, turn(bearing_deg[i] - peaks[own][0]), delay_us[i] - peaks[own][1], time_s[i])
+                cluster = clusters + own
+                add(sums + own, turn(bearing_deg[i] - cluster.mean[0]), delay_us[i] - cluster.mean[1])
+                cluster.echoes += 1
+                cluster.time_s += burst_time_s[burst[i]]
+                sums[own].doubles += last_in_burst[burst[i]] == own
+                last_in_burst[burst[i]] = own
+        for own in range(peaks):
+            settle(clusters + own, sums + own)
+            # One scatterer gives one echo of a transmission, however noisy. So two from the same show two.
+            if 12 * sums[own].doubles > clusters[own].echoes + 48:
+                used += halve(&echoes, &owners[0], own, clusters + own, clusters + used)
         for own in range(used):
-            settle(clusters + own, peaks[own])
-            clusters[own].background = background(&echoes, &owners[0], clusters, own)
+            clusters[own].background = background(&echoes, clusters, used, clusters + own)
     return found[:used][found["echoes"][:used] > 0]
 
 
-cdef inline void add(Cluster* cluster, double across, double along, double time_s) noexcept nogil:
-    cluster.echoes += 1
-    cluster.time_s += time_s
-    cluster.mean[0] += across
-    cluster.mean[1] += along
-    cluster.variance[0] += across * across
-    cluster.variance[1] += along * along
+cdef inline void add(Sums* sums, double across, double along) noexcept nogil:
+    sums.offsets[0] += across
+    sums.offsets[1] += along
+    sums.squares[0] += across * across
+    sums.squares[1] += along * along
 
 
-cdef inline void settle(Cluster* cluster, const float* peak) noexcept nogil:
-    """Turn sums about the peak into means and variances."""
+cdef inline void settle(Cluster* cluster, const Sums* sums) noexcept nogil:
+    """Move a cluster from its peak to its mean."""
     cdef double count = max(cluster.echoes, 1), offset
     cdef int axis
     cluster.time_s /= count
     for axis in range(2):
-        offset = cluster.mean[axis] / count
-        cluster.mean[axis] = peak[axis] + offset
-        cluster.variance[axis] = max(cluster.variance[axis] - count * offset * offset, 0) / max(count - 1, 1)
+        offset = sums.offsets[axis] / count
+        cluster.mean[axis] += offset
+        cluster.variance[axis] = max(sums.squares[axis] - count * offset * offset, 0) / max(count - 1, 1)

@@ -6,6 +6,7 @@ from skerry.edge.bundle import Bundle
 from skerry.edge.captures import Keeper, PulseRuns
 from skerry.edge.channel import Channel
 from skerry.edge.engines import Engine
+from skerry.edge.radar.plotter import Plotter
 from skerry.edge.radar.sorter import PulseSorter
 from skerry.edge.radar.tally import PulseTally
 from skerry.edge.reports import Pulse, Report
@@ -21,9 +22,10 @@ class PulseChannel(Channel[Pulses]):
         engine: Engine = "kernels",
         keeper: Keeper | None = None,
         each_pulse: bool = False,
+        plotter: Plotter | None = None,
     ) -> None:
         super().__init__(source)
-        self._engine, self._keeper, self._each_pulse = engine, keeper, each_pulse
+        self._engine, self._keeper, self._each_pulse, self._plotter = engine, keeper, each_pulse, plotter
         self._sorter, self._bundle = PulseSorter(bundle, engine), bundle
         self._start_records()
 
@@ -34,12 +36,15 @@ class PulseChannel(Channel[Pulses]):
     def _use(self, bundle: Bundle) -> None:
         self._end_records()
         if bundle.model_ids["pulses"] != self._bundle.model_ids["pulses"]:
-            self._sorter = PulseSorter(bundle, self._engine)
+            self._sorter.use(bundle, self._engine)
         self._bundle = bundle
         self._start_records()
 
     def _take(self, item: Pulses) -> None:
+        if self._plotter:
+            self._plotter.steer(item)
         found = self._sorter.process(item)
+        item["emitter"] = found["emitter"]
         self.link.records += len(item)
         if self._each_pulse:
             direct, p_direct = found["direct"].view(np.uint8), found["p_direct"].astype(float).round(6)
@@ -48,6 +53,8 @@ class PulseChannel(Channel[Pulses]):
         self._reports += self._tally.add(item, found["direct"])
         if self._runs:
             self._runs.add(item, found["p_direct"])
+        if self._plotter:
+            self._plotter.add(item, found)
 
     def _pause(self) -> None:
         if self._runs:
@@ -55,7 +62,12 @@ class PulseChannel(Channel[Pulses]):
 
     def _end_stream(self) -> None:
         self._end_records()
+
+    def _restart(self) -> None:
+        self._end_stream()
         self._sorter.reset()
+        if self._plotter:
+            self._plotter.restart()
 
     def _start_records(self) -> None:
         self._tally = PulseTally(self._bundle.id)

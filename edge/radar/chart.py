@@ -40,14 +40,17 @@ class Chart:
     ) -> tuple[list[Emitter], list[Contact]]:
         """Bring `contacts` up to date. Return the emitters, and the contacts that have just been lost."""
         states = {emitter: radar.at(time_s) for emitter, radar in radars.items()}
-        bearings = {e: (now["value"][0, 0] % 360, now["variance"][0, 0] ** 0.5) for e, now in states.items()}
+        bearings = {
+            e: (now["value"][0, 0] % 360, now["variance"][0, 0] ** 0.5 + radars[e].sigma[0] / 6)
+            for e, now in states.items()
+        }
         sites = match_sites(bearings, situation.sites)
         fixes, placed, unplaced = [], [], []
         for emitter, now in states.items():
             site, believed = sites.get(emitter), radars[emitter].believed(now)
             radars[emitter].emitter_range_m = abs(site.position) if site else USUAL_RANGE_M
             if site:
-                own, good = place(now[0], now[believed], site)
+                own, good = place(now[0], now[believed], site, radars[emitter].sigma[0])
                 fixes.append(own[good])
                 placed += _sightings(emitter, now, believed[good])
             else:

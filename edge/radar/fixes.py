@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skerry.edge.radar.ellipse import Ellipse
-from skerry.edge.radar.geometry import solve
+from skerry.edge.radar.geometry import solve, turn
 from skerry.edge.radar.sites import Site
 from skerry.kernels.arrays import Array
 
@@ -19,13 +19,15 @@ def _ellipse(fixes: Array) -> Ellipse:
     return Ellipse(fixes["size"], fixes["stretch"])
 
 
-def place(direct: Array, tracks: Array, site: Site) -> tuple[Array, Array]:
+def place(direct: Array, tracks: Array, site: Site, sigma_deg: float) -> tuple[Array, Array]:
     """FIX records for the tracks, and whether each is good enough to show.
 
-    Only the range comes from the site. The emitter's bearing is the measured one, so a bias in it cancels.
+    The emitter's bearing is the measured one, so that a bias of the receiver cancels. But echoes near the baseline
+    can pull that by part of a sigma, and so far the site may correct it.
     """
-    range_m = abs(site.position)
-    fix = solve(tracks["value"][:, 0], tracks["value"][:, 1], direct["value"][0], range_m)
+    range_m, misfit_deg = abs(site.position), float(turn(site.bearing_deg - direct["value"][0]))
+    emitter_deg = direct["value"][0] + min(max(misfit_deg, -sigma_deg / 2), sigma_deg / 2)
+    fix = solve(tracks["value"][:, 0], tracks["value"][:, 1], emitter_deg, range_m)
     opening_mps = (site.velocity / site.position).real * range_m
     fixes = np.empty(len(tracks), FIX)
     fixes["value"][:, 0] = fix.position
@@ -40,6 +42,7 @@ def place(direct: Array, tracks: Array, site: Site) -> tuple[Array, Array]:
         fix.by_bearing[:, None] * own[:, 0],
         fix.by_delay[:, None] * own[:, 1],
         fix.by_emitter_bearing[:, None] * shared[0],
+        fix.by_emitter_bearing[:, None] * [float(turn(site.bearing_deg - emitter_deg)), 0],
         fix.by_emitter_range[:, None] * [site.sigma_m, 0],
     )
     # A long error lies along a curve, and its ends leave a thin ellipse.

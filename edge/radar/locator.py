@@ -1,6 +1,6 @@
 """The position pipeline: sorted pulses in, contacts out.
 
-    pulses -> plots.py -> echo_tracks.py -> fixes.py -> chart.py -> contacts
+pulses -> plots.py -> echo_tracks.py -> fixes.py -> chart.py -> contacts
 """
 
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ import numpy as np
 
 from skerry.edge.radar.chart import Chart
 from skerry.edge.radar.echo_tracks import EchoTracks
-from skerry.edge.radar.plots import FEWEST_DIRECT, make_plots
+from skerry.edge.radar.plots import FEWEST_DIRECT, make_plots, sorted_rows
 from skerry.edge.radar.sites import Site
 from skerry.edge.radar.surroundings import Situation
 from skerry.edge.reports import Contact, Emitter, Vessel
@@ -69,9 +69,8 @@ class Locator:
 
     def restart(self) -> list[Finding]:
         """The sensor's clock has started again, or its bearings mean something else. Every contact is lost."""
-        findings = self.finish()
-        self._radars.clear()
-        return findings + self._draw() if self._chart.contacts else findings
+        self._radars, self._look, self._room = {}, [], LOOK_PULSES
+        return self._draw() if self._chart.contacts else []
 
     def _end_look(self) -> None:
         if not self._look:
@@ -79,14 +78,14 @@ class Locator:
         toa_ns, doa_deg, p_direct, emitters = (np.concatenate(parts) for parts in zip(*self._look, strict=True))
         self._look, self._room = [], LOOK_PULSES
         self._now_s = (self._start_ns + int(toa_ns.max())) / 1e9
-        order = np.sort(emitters.astype(np.int64) << 20 | np.arange(len(emitters)))
-        for rows in np.split(order, np.flatnonzero(np.diff(order >> 20)) + 1):
-            emitter, rows = int(rows[0] >> 20), rows & 0xFFFFF
+        order = sorted_rows(emitters, np.arange(len(emitters)))
+        for rows in np.split(order, np.flatnonzero(np.diff(emitters[order])) + 1):
+            emitter = int(emitters[rows[0]])
             known = emitter in self._radars
             if emitter == NO_EMITTER or len(rows) < FEWEST_DIRECT or not (known or len(self._radars) < MAX_TRACKS):
                 continue
             radar = self._radars[emitter] if known else EchoTracks()
-            if plots := make_plots(toa_ns[rows], doa_deg[rows], p_direct[rows], radar.sigma[1]):
+            if plots := make_plots(toa_ns[rows], doa_deg[rows], p_direct[rows], radar.sigma if known else None):
                 plots.clusters["time_s"] += self._start_ns / 1e9
                 radar.forget(self._start_ns / 1e9)
                 radar.update(plots)

@@ -22,6 +22,10 @@ class PulseSorter:
 
     def __init__(self, bundle: BundleSource = None, engine: Engine = "kernels") -> None:
         self._emitters = EmitterTracks()
+        self.use(bundle, engine)
+
+    def use(self, bundle: BundleSource, engine: Engine = "kernels") -> None:
+        """Go on with another model. Emitters keep their numbers."""
         self._classifier = PulseClassifier(load_bundle(bundle).pulses, engine)
 
     def process(self, pulses: Pulses) -> NDArray[np.void]:

@@ -3,15 +3,17 @@
 import cmath
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skerry.edge.radar.earth import KNOT_MPS, to_local
 from skerry.edge.radar.sites import NEAREST_M, Site
 from skerry.edge.reports import Vessel
+from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.nmea import AisName, AisPosition, Heading, News, OwnPosition
-from skerry.firmware_bridge.site_list import Place
+from skerry.firmware_bridge.site_list import Place, position_of, read_places
 
 HEADING_STALE_S = 10
 POSITION_STALE_S = 120
@@ -28,7 +30,7 @@ class Situation:
     vessels: Sequence[Site] | None = None  # None unless AIS is being heard.
     origin: tuple[float, float] | None = None
     velocity: complex = 0  # The receiver's own.
-    news: Sequence[Vessel] = field(default=())
+    news: Sequence[Vessel] = ()
 
 
 class Surroundings:
@@ -57,10 +59,13 @@ class Surroundings:
             case AisName():
                 _remember(self._names, news.mmsi, news.name)
 
+    @property
+    def has_compass(self) -> bool:
+        return self._heading is not None
+
     def heading_deg(self, time_s: float) -> float | None:
-        """What turns the receiver's bearings into true ones: 0 if there is no compass, and None if it has stopped."""
-        heard_s, heading_deg = self._heading or (time_s, 0)
-        return heading_deg if time_s - heard_s < HEADING_STALE_S else None
+        """None if the compass has stopped."""
+        return self._heading[1] if self._heading and time_s - self._heading[0] < HEADING_STALE_S else None
 
     def at(self, time_s: float) -> Situation:
         origin, velocity = self._moored, 0j
@@ -76,7 +81,7 @@ class Surroundings:
         for (age_s, ais), reported in zip(heard, positions[len(sites) :].tolist(), strict=True):
             at, name = reported + age_s * _velocity(ais), self._names.get(ais.mmsi)
             if NEAREST_M < abs(at) < HORIZON_M:
-                sigma_m = 20 + 0.2 * age_s * abs(_velocity(ais))
+                sigma_m = 20 + 0.2 * abs(age_s * _velocity(ais))
                 vessels.append(Site(name or str(ais.mmsi), at, _velocity(ais) - velocity, sigma_m, ais.mmsi))
                 sites += vessels[-1:] * ais.is_ship
                 east_m, north_m = round(at.imag, 1), round(at.real, 1)
@@ -85,13 +90,33 @@ class Surroundings:
         return Situation([*self._emitters, *sites], vessels if heard else None, origin, velocity, news)
 
 
+def surroundings_of(emitters: Sequence[str], sites: str | None, position: str | None, has_nmea: bool) -> Surroundings:
+    """From the options as users give them."""
+    if sites and not (position or has_nmea):
+        raise SkerryError("--sites needs the receiver's position; give --position or --nmea")
+    known = [Site.at(*_pair(text, "--emitter", "RANGE_M,BEARING_DEG, as in 8000,50")) for text in emitters]
+    moored = None
+    if position:
+        latitude, longitude = _pair(position, "--position", "LAT,LON in decimal degrees, as in 60.39,-1.14")
+        moored = position_of(str(latitude), str(longitude), "--position")
+    return Surroundings(known, read_places(sites) if sites else (), moored)
+
+
+def _pair(text: str, option: str, form: str) -> tuple[float, float]:
+    try:
+        first, second = map(float, text.split(","))
+    except ValueError:
+        raise SkerryError(f"{option} takes {form}, and not {text!r}") from None
+    return first, second
+
+
 def _velocity(news: OwnPosition | AisPosition) -> complex:
     if news.speed_kn is None or news.course_deg is None:
         return 0
     return cmath.rect(news.speed_kn * KNOT_MPS, math.radians(news.course_deg))
 
 
-def _remember(table: dict[int, object], mmsi: int, value: object) -> None:
+def _remember(table: dict[int, Any], mmsi: int, value: object) -> None:
     """When the table is full, the vessel that was heard longest ago goes."""
     table.pop(mmsi, None)
     table[mmsi] = value

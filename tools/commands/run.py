@@ -10,6 +10,7 @@ from skerry.edge.service import Service
 from skerry.edge.settings import make_settings
 from skerry.firmware_bridge.pcm_source import PcmFormat
 from skerry.tools.commands import options
+from skerry.tools.commands.positions import positions
 
 
 @click.command()
@@ -20,11 +21,16 @@ from skerry.tools.commands import options
 @click.option("--audio-format", type=click.Choice(["framed", *get_args(PcmFormat)]), help="Frames, or raw PCM.")
 @click.option("--audio-rate", type=int, metavar="HZ", help="The sample rate of raw PCM.")
 @click.option("--audio-channels", type=int, help="How many channels raw PCM has.  [default: 1]")
+@click.option("--nmea", metavar="PORT", help="Position, heading and AIS, as NMEA 0183.")
+@positions
+@click.option("--tll", metavar="PORT", help="Where contacts go for a chart plotter: a port, or udp://HOST:PORT.")
 @click.option("--control", metavar="PORT", help="Where flash, status, rollback, trust and pull reach this box.")
 @click.option("--results", metavar="PORT", help="Where results go; may be the control port.  [default: stdout]")
 @options.baud
 @click.option("--pulses-baud", type=int, help="If it differs from --baud.")
 @click.option("--audio-baud", type=int, help="If it differs from --baud.")
+@click.option("--nmea-baud", type=int, help="[default: 38400]")
+@click.option("--tll-baud", type=int, help="[default: 38400]")
 @click.option("--dtr/--no-dtr", default=True, help="Assert DTR on opening a port. It resets some sensors.")
 @click.option("--each-pulse", is_flag=True, help="Give a line for every pulse, as well as the summaries.")
 @click.option("--bundle", metavar="FILE", help="The models, until others are flashed.  [default: the shipped ones]")
