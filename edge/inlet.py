@@ -3,17 +3,23 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from skerry.edge.bundle import Bundle
 from skerry.edge.channel import Channel
 from skerry.edge.reports import Report
 from skerry.firmware_bridge.line import Line
+from skerry.firmware_bridge.link import Link
 
 TICK_S = 1.0
 MAX_LAG_S = 2.0  # Input that has waited this long is dropped, so that results stay current.
 MAX_BACKLOG = 600_000  # Bytes: MAX_LAG_S at 3 Mbaud. A faster sender, such as a replay, is made to wait.
 UNPLUGGED = b""  # In the backlog, marks where the port went.
+
+
+class Health(NamedTuple):
+    link: Link
+    latencies_s: Sequence[float]  # Lately, from reading bytes to being done with them.
 
 
 class Inlet:
@@ -24,6 +30,11 @@ class Inlet:
         self.adopted: Bundle | None = None
         self._backlog: deque[tuple[float, bytes]] = deque()
         self._backlog_bytes = 0
+        self._latencies_s: deque[float] = deque(maxlen=512)
+
+    @property
+    def health(self) -> Health:
+        return Health(self.channel.link, list(self._latencies_s))
 
     def run(self, stopping: Callable[[], bool]) -> None:
         next_tick = time.monotonic() + TICK_S
@@ -69,3 +80,4 @@ class Inlet:
         else:
             self._backlog_bytes -= len(data)
             self._emit(self.channel.feed(data))
+            self._latencies_s.append(time.monotonic() - arrived_at)

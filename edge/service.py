@@ -4,7 +4,7 @@ import logging
 import os
 import select
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ import msgspec
 from skerry.edge.bundle import Bundle, load_bundle
 from skerry.edge.channel import Channel
 from skerry.edge.crew import Crew
-from skerry.edge.inlet import Inlet
+from skerry.edge.inlet import Health, Inlet
 from skerry.edge.outlet import Outlet
 from skerry.edge.radar.channel import PulseChannel
 from skerry.edge.radar.exports import TllWriter
@@ -45,6 +45,7 @@ log = logging.getLogger("skerry")
 class Service:
     def __init__(self, settings: Settings, output_fd: int = 1) -> None:
         self._settings, self._output_fd = settings, output_fd
+        self.watcher: Callable[[Sequence[Report]], None] | None = None  # Takes the place of standard output.
         self._crew = Crew()
         self._inlets: list[Inlet] = []
         self._lines: dict[str, Line] = {}
@@ -92,6 +93,9 @@ class Service:
         if self._outlet.dropped_lines:
             log.warning("%d lines of output were dropped: their reader did not keep up", self._outlet.dropped_lines)
         crew.raise_any_error()
+
+    def health(self) -> list[Health]:
+        return [inlet.health for inlet in self._inlets]
 
     def stop(self) -> None:
         """Safe in a signal handler."""
@@ -158,7 +162,10 @@ class Service:
         if not reports:
             return
         rest = [report for report in reports if type(report) is not Pulse]
-        self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
+        if self.watcher:
+            self.watcher(reports)
+        if self._settings.results or not self.watcher:
+            self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
         if self._box and rest:
             self._box.add(rest)
         if self._tll and (contacts := [report for report in rest if isinstance(report, Contact)]):

@@ -21,8 +21,8 @@ def read_places(path: FilePath) -> list[Place]:
     places = []
     with open_table(path, Place._fields) as (table, body):
         for line, cells in table.rows(body, table.header_line):
-            name, *degrees = (cells[table.columns[column]] for column in Place._fields)
-            places.append(Place(name, *position_of(*degrees, where=f"{path} line {line}")))
+            name, latitude, longitude = (cells[table.columns[column]] for column in Place._fields)
+            places.append(Place(name, *position_of(latitude, longitude, f"{path} line {line}")))
             if len(places) > MAX_PLACES:
                 raise SkerryError(f"{path} lists more than {MAX_PLACES:,} sites")
     if not places:

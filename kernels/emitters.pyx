@@ -1,7 +1,7 @@
 """Sorts a mixed stream of pulses by emitter, as it arrives.
 
 A pulse joins a track that is near it in frequency and width. Where several are, its bearing and its time choose.
-Pulses that are near none wait in a pool, until too many agree for chance. Every so often a track is reviewed:
+Pulses that are near none wait in a pool, until strays.pxi finds a radar among them. Every so often a track is reviewed:
 it splits if it holds two radars, and joins a neighbour if the two hold one. radars.pxi judges both.
 """
 
@@ -9,17 +9,19 @@ import numpy as np
 
 from skerry.kernels.arrays import NO_EMITTER, PULSE
 
-from libc.math cimport copysign, copysignf, fabsf, logf, sqrtf
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.math cimport copysignf, fabsf, logf, sqrtf
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
 include "pulse.pxi"
+include "sample.pxi"
+include "strays.pxi"
 include "radars.pxi"
 
 cdef enum:
     TRACKS = 64
-    POOL = 128
+    GAP_BINS = 64              # four to the octave, from 1 us
     LONGEST_WAIT = 2048        # pulses between a settled track's reviews
     EXPIRY_US = 30_000_000     # six turns of the slowest antenna
     SWEEP_US = 1_000_000
@@ -27,11 +29,10 @@ cdef enum:
 MAX_TRACKS = TRACKS
 
 cdef float SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 2.75
-cdef float BIRTH_NATS = 20   # Chance gives this much about once in ten million strays.
 
 cdef struct Track:
     int32_t number
-    int next_slot, wait, due, misfits
+    int next_slot, wait, due
     int64_t last_ns
     float sharpness[2]   # 1 / sigma
     float log_spread
@@ -44,24 +45,8 @@ cdef inline float least_sigma(int key, float centre) noexcept nogil:
     return <float>0.1 if key == RF else <float>0.01 * fabsf(centre) + <float>0.001
 
 
-cdef inline float slack(int key, float centre) noexcept nogil:
-    """How far a pulse may be from its radar, beyond the spread seen so far."""
-    return <float>6 if key == RF else <float>0.25 * fabsf(centre) + <float>0.02
-
-
-cdef inline float surprise(int hits, int tries, float chance) noexcept nogil:
-    """Chernoff's bound on so many hits, in nats."""
-    if hits <= tries * chance:
-        return 0
-    return (hits * logf(hits / (tries * chance))
-            + (tries - hits) * logf(max(tries - hits, 1) / (tries * (1 - chance))))
-
-
-cdef void in_order(const Sample* ring, int oldest, Sample* out) noexcept nogil:
-    cdef int i
-    out.count = 0
-    for i in range(ring.count):
-        append(out, ring, oldest + i - ring.count * (oldest + i >= ring.count))
+cdef inline int gap_bin(float gap_us) noexcept nogil:
+    return min(<int>(4 * rough_log(1 + gap_us)), GAP_BINS - 1)
 
 
 cdef class EmitterTracks:
@@ -116,7 +101,8 @@ cdef class EmitterTracks:
 
     cdef inline int place(self, const Pulse* pulse) noexcept nogil:
         """The index of the pulse's track, or -1."""
-        if microseconds(max(pulse.toa_ns, self.swept_ns), min(pulse.toa_ns, self.swept_ns)) > SWEEP_US or not self.started:
+        cdef float since_us = microseconds(max(pulse.toa_ns, self.swept_ns), min(pulse.toa_ns, self.swept_ns))
+        if since_us > SWEEP_US or not self.started:
             self.sweep(pulse)
         cdef int16_t bearing = bearing_from(self.origin_deg, pulse.doa_deg)
         cdef int near[TRACKS]
@@ -165,34 +151,12 @@ cdef class EmitterTracks:
         """Put a pulse in the pool, and start a track if it shows a radar there."""
         cdef Sample* pool = &self.pool
         put(pool, self.pool_slot, pulse.toa_ns, pulse.rf_mhz, pulse.pw_us, bearing)
-        self.pool_slot = (self.pool_slot + 1) % POOL
-        pool.count = min(pool.count + 1, <int>POOL)
+        self.pool_slot = (self.pool_slot + 1) % SAMPLE
+        pool.count = min(pool.count + 1, <int>SAMPLE)
         if self.used == TRACKS:
             return -1
 
-        cdef Sample* alike = &self.tracks[self.used].ring
-        cdef float rf_reach = 2 * slack(RF, pulse.rf_mhz), pw_reach = 2 * slack(PW, pulse.pw_us), rf, pw, mean_us
-        cdef int i, j
-        # Pulses in the nearest eighth by frequency, width and bearing, less this one, and gaps in the shortest eighth.
-        cdef int[4] hits = [-1, -1, -1, 0]
-        alike.count = 0
-        for i in range(pool.count):
-            j = (self.pool_slot + i) % POOL if pool.count == POOL else i
-            rf, pw = fabsf(pool.keys[RF][j] - pulse.rf_mhz), fabsf(pool.keys[PW][j] - pulse.pw_us)
-            if rf <= rf_reach and pw <= pw_reach:
-                append(alike, pool, j)
-                hits[0] += 8 * rf < rf_reach
-                hits[1] += 8 * pw < min(pw_reach, pulse.pw_us)
-                hits[2] += abs(<int16_t>(pool.bearing[j] - bearing)) * DEGREES < 22.5
-        if alike.count < 5:
-            return -1
-        mean_us = microseconds(pulse.toa_ns, alike.toa_ns[0]) / (alike.count - 1)
-        for i in range(1, alike.count):
-            hits[3] += microseconds(alike.toa_ns[i], alike.toa_ns[i - 1]) < max(mean_us / 8, <float>10)
-        cdef float nats = 0
-        for i in range(4):
-            nats += surprise(hits[i], alike.count - 1, 0.125)
-        if nats < BIRTH_NATS and 2 * alike.count < POOL:
+        if not find_radar(pool, (self.pool_slot - 1) & (SAMPLE - 1), &self.tracks[self.used].ring):
             return -1
         self.start()
         self.drain_pool(self.used - 1)
@@ -202,7 +166,7 @@ cdef class EmitterTracks:
         """Take out what this track has explained; or with no track, what is too old to matter."""
         cdef Sample old
         cdef int i
-        in_order(&self.pool, self.pool_slot if self.pool.count == POOL else 0, &old)
+        in_order(&self.pool, self.pool_slot if self.pool.count == SAMPLE else 0, &old)
         self.pool.count = 0
         for i in range(old.count):
             if not (self.expired(old.toa_ns[i]) if index < 0 else (
@@ -210,7 +174,7 @@ cdef class EmitterTracks:
                 and fabsf(old.keys[PW][i] - self.centre[PW][index]) < self.reach[PW][index]
             )):
                 append(&self.pool, &old, i)
-        self.pool_slot = self.pool.count % POOL
+        self.pool_slot = self.pool.count % SAMPLE
 
     cdef inline bint expired(self, int64_t toa_ns) noexcept nogil:
         """Long ago, or by a clock that has since started again."""
@@ -305,10 +269,10 @@ cdef class EmitterTracks:
     cdef void join(self, int index) noexcept nogil:
         """Test the track against its nearest neighbour in the band."""
         cdef int i, other = -1, ones = 0
-        cdef float misfit, least = 1e30
+        cdef float misfit, least = 1e30, rf_mhz = self.centre[RF][index], pw_us = self.centre[PW][index]
         for i in range(self.used):
             misfit = self.misfit(index, self.centre[RF][i], self.centre[PW][i])
-            if i != index and misfit < least and 10 * fabsf(self.centre[RF][i] - self.centre[RF][index]) < self.centre[RF][index]:
+            if i != index and misfit < least and 10 * fabsf(self.centre[RF][i] - rf_mhz) < rf_mhz:
                 least, other = misfit, i
         if other < 0:
             return
@@ -316,14 +280,15 @@ cdef class EmitterTracks:
         cdef uint8_t side[SAMPLE]
         in_order(&self.tracks[other].ring, self.tracks[other].next_slot % self.tracks[other].ring.count, &theirs)
         interleave(&self.tracks[index].ring, &theirs, &both)
-        # Sides go by frequency and width alone: bearing and time helped to deal the pulses, and would bear that out.
         for i in range(both.count):
-            ones += self.misfit(index, both.keys[RF][i], both.keys[PW][i]) < self.misfit(other, both.keys[RF][i], both.keys[PW][i])
+            misfit = self.misfit(index, both.keys[RF][i], both.keys[PW][i])
+            ones += misfit < self.misfit(other, both.keys[RF][i], both.keys[PW][i])
         if min(ones, both.count - ones) < 16:
             return
+        # They are cut afresh. Bearing and time helped to deal the pulses, and would only bear that out.
         cdef float by_rf = try_cuts(&both, RF, side), by_pw = try_cuts(&both, PW, side)
-        cdef bint differ_in_rf = (self.misfit(index, self.centre[RF][other], self.centre[PW][index])
-                                  > self.misfit(index, self.centre[RF][index], self.centre[PW][other]))
+        cdef bint differ_in_rf = (self.misfit(index, self.centre[RF][other], pw_us)
+                                  > self.misfit(index, rf_mhz, self.centre[PW][other]))
         if max(by_rf, by_pw) < JOIN_EVIDENCE and (by_rf if differ_in_rf else by_pw) >= 0:
             self.tracks[index].number = min(self.tracks[index].number, self.tracks[other].number)
             self.tracks[index].ring = both
@@ -331,41 +296,22 @@ cdef class EmitterTracks:
             self.end(other)
 
 
-cdef void interleave(const Sample* a, const Sample* b, Sample* out) noexcept nogil:
-    """The latest pulses of both, back to where either sample begins."""
-    cdef int i = a.count, j = b.count
-    while i and j and a.count - i + b.count - j < SAMPLE:
-        if a.toa_ns[i - 1] > b.toa_ns[j - 1]:
-            i -= 1
-        else:
-            j -= 1
-    out.count = 0
-    while i < a.count or j < b.count:
-        if j == b.count or (i < a.count and a.toa_ns[i] <= b.toa_ns[j]):
-            append(out, a, i)
-            i += 1
-        else:
-            append(out, b, j)
-            j += 1
-
-
 cdef void fit_habits(Track* track) noexcept nogil:
     """Where a track's pulses come from, and how likely the next is at each time since the last."""
     cdef int sectors[SECTORS]
     cdef int gaps[GAP_BINS]
-    cdef int i, count = track.ring.count, waiting = count - 1
-    cdef float rate = count / (microseconds(track.last_ns, track.ring.toa_ns[0]) + 100), width_us
+    cdef int i, count = track.ring.count, waiting = count - 1, nearby
+    cdef float rate = count / (microseconds(track.last_ns, track.ring.toa_ns[0]) + 100), waited_us
     memset(sectors, 0, sizeof(sectors))
     memset(gaps, 0, sizeof(gaps))
     for i in range(1, count):
         sectors[sector_of(track.ring.bearing[i])] += 1
         gaps[gap_bin(microseconds(track.ring.toa_ns[i], track.ring.toa_ns[i - 1]))] += 1
     for i in range(SECTORS):
-        track.sector_cost[i] = -rough_log(
-            (6 * sectors[i] + sectors[(i + 1) % SECTORS] + sectors[(i + SECTORS - 1) % SECTORS] + 4) / (8 * count + <float>128)
-        )
+        nearby = 6 * sectors[i] + sectors[(i + 1) % SECTORS] + sectors[(i + SECTORS - 1) % SECTORS]
+        track.sector_cost[i] = -rough_log((nearby + 4) / (8 * count + <float>4 * SECTORS))
     for i in range(GAP_BINS):
         # Pulses in this bin, over the time spent waiting in it, drawn towards the track's mean rate.
-        width_us = (1 << (i // 4)) * <float>0.25
-        track.gap_cost[i] = -rough_log((gaps[i] + <float>0.5) / ((waiting - gaps[i] * <float>0.5) * width_us + <float>0.5 / rate))
+        waited_us = (waiting - gaps[i] * <float>0.5) * (1 << (i // 4)) * <float>0.25
+        track.gap_cost[i] = -rough_log((gaps[i] + <float>0.5) / (waited_us + <float>0.5 / rate))
         waiting -= gaps[i]

@@ -4,8 +4,8 @@ import numpy as np
 
 from skerry.kernels.arrays import PULSE
 
-from libc.math cimport copysign, copysignf, fabs, fabsf
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.math cimport copysignf, fabs, fabsf
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memmove, memset
 

@@ -1,5 +1,9 @@
 # A pulse, and the arithmetic on its time and bearing that the pulse kernels share.
 
+from libc.math cimport copysign
+from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint64_t
+from libc.string cimport memcpy
+
 cdef packed struct Pulse:   # arrays.PULSE
     int64_t toa_ns
     double doa_deg

@@ -5,10 +5,6 @@
 # tested against bearing and time. In one radar it follows the receiver's noise, which knows nothing of either.
 
 cdef enum:
-    RF = 0
-    PW = 1
-    SAMPLE = 512    # pulses remembered of each track
-    GAP_BINS = 64   # four to the octave, from 1 us
     BINS = 32       # in the search for a valley
     ROWS = 16       # in a table of the test
 
@@ -20,29 +16,6 @@ cdef struct Cutting:
 
 cdef struct Cut:
     float threshold, valley
-
-cdef struct Sample:
-    # Pulses in time order.
-    int count
-    int64_t toa_ns[SAMPLE]
-    float keys[2][SAMPLE]   # frequency and width
-    int16_t bearing[SAMPLE]
-
-
-cdef inline int gap_bin(float gap_us) noexcept nogil:
-    return min(<int>(4 * rough_log(1 + gap_us)), GAP_BINS - 1)
-
-
-cdef inline void append(Sample* sample, const Sample* source, int i) noexcept nogil:
-    put(sample, sample.count, source.toa_ns[i], source.keys[0][i], source.keys[1][i], source.bearing[i])
-    sample.count += 1
-
-
-cdef inline void put(Sample* sample, int i, int64_t toa_ns, float rf, float pw, int16_t bearing) noexcept nogil:
-    sample.toa_ns[i] = toa_ns
-    sample.keys[0][i] = rf
-    sample.keys[1][i] = pw
-    sample.bearing[i] = bearing
 
 
 cdef float dependence(const int* counts) noexcept nogil:

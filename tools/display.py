@@ -22,14 +22,18 @@ def say(text: str = "", style: str | None = None) -> None:
     console().print(printable(text), style=style, soft_wrap=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> Table:
     """The first `text_columns` align left, and the rest right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for i, name in enumerate(header):
-        table.add_column(name, justify="left" if i < text_columns else "right", overflow="fold")
+        made.add_column(name, justify="left" if i < text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
-    console().print(table)
+        made.add_row(*(printable(str(cell)) for cell in row))
+    return made
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns: int = 1) -> None:
+    console().print(table(header, rows, text_columns))
 
 
 def show_timings(title: str, timings: Mapping[str, Timing]) -> None:

@@ -45,7 +45,9 @@ class Chart:
             for e, now in states.items()
         }
         sites = match_sites(bearings, situation.sites)
-        fixes, placed, unplaced = [], [], []
+        fixes = []
+        placed: list[Sighting] = []
+        unplaced: list[Sighting] = []
         for emitter, now in states.items():
             site, believed = sites.get(emitter), radars[emitter].believed(now)
             radars[emitter].emitter_range_m = abs(site.position) if site else USUAL_RANGE_M
@@ -94,7 +96,7 @@ def _emitter(emitter: int, time_s: float, bearing_deg: float, site: Site | None)
 
 def _contact(number: int, time_s: float, group: list[Sighting], details: dict[str, Any]) -> Contact:
     best = max(group, key=lambda sighting: sighting.echoes)
-    measured = {"bearing_deg": round(best.value[0] % 360, 2) % 360, "delay_us": round(best.value[1], 3)}
+    measured: dict[str, Any] = {"bearing_deg": round(best.value[0] % 360, 2) % 360, "delay_us": round(best.value[1], 3)}
     return Contact(number, "held", round(time_s, 3), best.emitter, _echoes(group), **(measured | details))
 
 
@@ -117,7 +119,7 @@ def _details(fixes: Array, situation: Situation) -> list[dict[str, Any]]:
         columns["latitude"], columns["longitude"] = np.round(to_global(situation.origin, position), 6)
     if situation.vessels is not None:
         columns["mmsi"] = _vessels(position, errors, situation.vessels)
-        columns["dark"] = np.equal(columns["mmsi"], None)
+        columns["dark"] = np.array([mmsi is None for mmsi in columns["mmsi"]])
     return [dict(zip(columns, row, strict=True)) for row in zip(*(c.tolist() for c in columns.values()), strict=True)]
 
 

@@ -26,7 +26,7 @@ class Plots(NamedTuple):
 
 
 def make_plots(toa_ns: Array, doa_deg: Array, p_direct: Array, earlier: Array | None = None) -> Plots | None:
-    """None if the direct pulse is heard too little. Times in the plots count from `toa_ns` 0. `earlier` is the last sigma."""
+    """None if the direct pulse is heard too little. `earlier` is the sigma of this radar's last plots."""
     direct = np.flatnonzero(p_direct >= SURE)
     if len(direct) < FEWEST_DIRECT:
         return None

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from skerry.edge.radar.geometry import turn
 from skerry.firmware_bridge import SkerryError
 
 NEAREST_M, FURTHEST_M = 50, 200_000
@@ -42,7 +41,7 @@ def match_sites(bearings: Mapping[int, tuple[float, float]], sites: Sequence[Sit
     site_deg = [site.bearing_deg for site in sites]
     matches: dict[int, tuple[Site, float]] = {}
     for emitter, (bearing_deg, sigma_deg) in bearings.items():
-        offsets = zip(sites, (abs(turn(bearing_deg - known)) for known in site_deg), strict=True)
+        offsets = zip(sites, (abs((bearing_deg - known + 180) % 360 - 180) for known in site_deg), strict=True)
         near = [(site, off) for site, off in offsets if off < MATCH_DEG + 3 * sigma_deg]
         if len(near) == 1:
             matches[emitter] = near[0]

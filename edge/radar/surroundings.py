@@ -74,7 +74,7 @@ class Surroundings:
         if not origin:
             return Situation(self._emitters)
         heard = [(time_s - at_s, ais) for at_s, ais in list(self._vessels.values()) if time_s - at_s < AIS_STALE_S]
-        known = [*self._places, *(ais for _, ais in heard)]
+        known: list[Place | AisPosition] = [*self._places, *(ais for _, ais in heard)]
         positions = to_local(origin, np.array([k.latitude for k in known]), np.array([k.longitude for k in known]))
         sites = [Site(place.name, at, -velocity) for place, at in zip(self._places, positions.tolist(), strict=False)]
         vessels, news = [], []

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,10 @@ def test_options_win_and_paths_count_from_the_file(read, tmp_path):
 def test_the_kits_example_is_valid_with_every_line_switched_on(read):
     example = (Path(__file__).parents[2] / "tools/kit/skerry.toml").read_text()
     assert read(example).audio is None
-    assert read(example.replace("# ", "@").replace("#", "").replace("@", "# ")).audio_rate == 48000
+    assert (
+        read(re.sub("#uplink.spool.*", "", example).replace("# ", "@").replace("#", "").replace("@", "# ")).audio_rate
+        == 48000
+    )
 
 
 @pytest.mark.parametrize(

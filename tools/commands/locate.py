@@ -61,7 +61,7 @@ def locate(
     sorter, log = PulseSorter(bundle, engine), read_nmea(nmea) if nmea else None
     last: dict[tuple[type, int], Finding] = {}
     with open_output(output) as file:
-        with pulse_tables.progress_if_long(table) as progress:
+        with pulse_tables.progress_if_long() as progress:
             blocks = stream_pulses(table, columns, progress)
             for found in recorded.locate(blocks, sorter, surroundings, log, nmea_offset, not true_bearings):
                 if isinstance(found, Contact):

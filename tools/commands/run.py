@@ -1,4 +1,5 @@
 import signal
+import sys
 from pathlib import Path
 from typing import Any, get_args
 
@@ -44,11 +45,12 @@ from skerry.tools.commands.positions import positions
 @click.option("--uplink-spool", metavar="DIR", help="Or a folder, which gets a file for each summary.")
 @click.option("--uplink-bytes", type=int, help="The most in one summary, from 50 to 340.  [default: 50]")
 @click.option("--uplink-daily-bytes", type=int, help="The most in any 24 hours.  [default: 1000]")
+@click.option("--json", "as_json", is_flag=True, help="Write JSON lines even on a terminal.")
 @click.pass_context
-def run(context: click.Context, /, config: Path | None, **settings: Any) -> None:
+def run(context: click.Context, /, config: Path | None, as_json: bool, **settings: Any) -> None:
     """Listen to the sensors, and write results as JSON lines.
 
-    Runs until it is interrupted or terminated.
+    On a terminal it shows a live view instead. It runs until it is interrupted or terminated.
 
     \b
     Examples:
@@ -57,7 +59,16 @@ def run(context: click.Context, /, config: Path | None, **settings: Any) -> None
     """
     given = {name: settings[name] for name in settings if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     keep_heap_small()
-    service = Service(make_settings(config, given))
+    chosen = make_settings(config, given)
+    service = Service(chosen)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())
-    service.run()
+    if as_json or chosen.each_pulse or not sys.stdout.isatty():
+        service.run()
+        return
+    from skerry.tools.live import LiveView
+
+    view = LiveView(service.health)
+    service.watcher = view.take
+    with view.showing():
+        service.run()

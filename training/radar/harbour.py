@@ -81,7 +81,7 @@ def _transmissions(radar: Radar, seconds: float, rng: Generator) -> Array:
 
 def _strays(count: int, seconds: float, rng: Generator) -> Pulses:
     return make_pulses(
-        rng.integers(0, 1e9 * seconds, count),
+        rng.integers(0, round(1e9 * seconds), count),
         rng.choice([9410, 3050], count) + rng.uniform(-100, 100, count),
         np.exp(rng.uniform(np.log(0.05), np.log(50), count)),
         rng.uniform(-90, -30, count),

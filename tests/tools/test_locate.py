@@ -1,0 +1,105 @@
+import csv
+import json
+import socket
+from pathlib import Path
+
+import numpy as np
+import pynmea2
+import pytest
+
+import harbours
+import samples
+from harbours import SHIPS, ais, errors_m, fix, on_earth, sentence
+from processes import Pty, Running, refusal, skerry
+from skerry.edge.radar.exports import TllWriter
+from skerry.edge.radar.geometry import position
+from skerry.edge.reports import Contact
+
+NOON_NS = 1_780_315_200 * 10**9
+TRAFFIC = ais(235000001, position(8000, 50)) + ais(235000002, SHIPS[0])
+
+
+def located(*arguments):
+    return list(csv.DictReader(skerry("locate", "in.csv", *arguments).stdout.splitlines()))
+
+
+def test_places_each_ship_once_from_two_unnumbered_radars():
+    Path("in.csv").write_text(samples.table_text(harbours.usual().pulses))
+    rows = located("--emitter", "8000,50", "--emitter", "6000,-90")
+    assert len(rows) == 3
+    assert errors_m([(row["east_m"], row["north_m"]) for row in rows]).max() < 20
+
+    Path("sites.csv").write_text("name,latitude,longitude\nPort,{},{}\n".format(*on_earth(position(8000, 50))))
+    done = skerry("locate", "in.csv", "--sites", "sites.csv", "--position", "60.4,-1.1", "-o", "out.geojson")
+    assert "No one site matches the radars at 2" in done.stderr
+    points = [feature["geometry"]["coordinates"] for feature in json.loads(Path("out.geojson").read_text())["features"]]
+    np.testing.assert_allclose(sorted(points), sorted(on_earth(ship)[::-1] for ship in SHIPS), atol=4e-4)
+
+
+@pytest.mark.parametrize("offset_ns", [0, NOON_NS])
+def test_a_swinging_buoy_finds_its_emitter_in_ais_and_marks_ships_without(offset_ns):
+    def heading(time_s):
+        return (350 + 25 * np.sin(time_s)) % 360
+
+    pulses = harbours.hear(harbours.harbour(), 3).pulses
+    pulses["doa_deg"] = (pulses["doa_deg"] - heading(pulses["toa_ns"] / 1e9)) % 360
+    Path("in.csv").write_text(samples.table_text(pulses, offset_ns=offset_ns))
+    seconds = [
+        fix(s) + "".join(sentence("HDT", f"{heading(s + i / 10):.2f}", "T") for i in range(10)) for s in range(4)
+    ]
+    Path("bridge.log").write_text("".join(seconds) + TRAFFIC)
+    rows = sorted(located("--nmea", "bridge.log"), key=lambda row: float(row["bearing_deg"]))
+    assert errors_m([(row["east_m"], row["north_m"]) for row in rows]).max() < 30
+    assert [(row["mmsi"], row["dark"]) for row in rows] == [("235000002", "0"), ("", "1"), ("", "1")]
+
+
+def test_refuses_what_cannot_be_and_writes_nothing():
+    Path("in.csv").write_text(samples.table_text(samples.pulses()))
+    Path("few.csv").write_text(samples.table_text(samples.pulses(8)))
+    for arguments, cause in [
+        (["in.csv", "--emitter=-5,50"], "cannot be at -5 m"),
+        (["in.csv", "--emitter=nan,50"], "cannot be at nan"),
+        (["in.csv", "--emitter=8000"], "RANGE_M,BEARING_DEG"),
+        (["in.csv", "--emitter=8000,140"], "radars are heard at 50."),
+        (["in.csv", "--nmea=in.csv"], "no NMEA"),
+        (["few.csv", "--emitter=8000,50"], "too few direct pulses"),
+    ]:
+        assert cause in refusal("locate", *arguments, "-o", "out.csv")
+    assert not Path("out.csv").exists()
+
+
+def test_live_contacts_reach_the_output_and_a_chart_plotter():
+    pulses = harbours.hear(harbours.harbour(), 2.5).unlabelled()
+    pulses["doa_deg"] = (pulses["doa_deg"] - 30) % 360
+    with Pty() as radar, Pty() as bridge, socket.socket(type=socket.SOCK_DGRAM) as plotter:
+        plotter.bind(("127.0.0.1", 0))
+        plotter.settimeout(60)
+        address = f"udp://127.0.0.1:{plotter.getsockname()[1]}"
+        with Running("--pulses", radar.name, "--nmea", bridge.name, "--tll", address) as service:
+            bridge.write((fix() + sentence("HDT", 30, "T") + TRAFFIC + "damaged\n").encode())
+            service.wait_for("link", input="nmea")
+            radar.write(samples.pulse_bytes(pulses))
+            found = service.wait_for_count("contact", 3)
+            targets = [pynmea2.parse(plotter.recv(999).decode(), check=True) for _ in range(3)]
+            service.stop()
+    assert errors_m([(contact["east_m"], contact["north_m"]) for contact in found]).max() < 30
+    assert service.of_type("emitter")[0]["site"] == "235000001"
+    for target, contact in zip(targets, found, strict=True):
+        assert (target.sentence_type, target.target_status) == ("TLL", "T")
+        assert (target.latitude, target.longitude) == pytest.approx(
+            (contact["latitude"], contact["longitude"]), abs=2e-6
+        )
+
+
+def test_tll_numbers_run_to_99_and_are_freed_by_a_loss():
+    def contact(number, status="held"):
+        return Contact(number, status, 0, 0, 50, 0, 9, latitude=-9.9999999, longitude=179.5, dark=True)
+
+    writer = TllWriter()
+    assert len(writer.sentences(map(contact, range(1000, 1200)), 0)) == 100
+    sentences = writer.sentences([contact(1007, "lost"), contact(1150, "lost"), contact(1199)], 0)
+    parsed = [pynmea2.parse(line.decode(), check=True) for line in sentences]
+    assert [(t.target_number, t.target_status, t.latitude, t.longitude) for t in parsed] == [
+        (7, status, -10, 179.5) for status in "LT"
+    ]
+    assert max(map(len, sentences)) <= 82
