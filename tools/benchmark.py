@@ -14,6 +14,7 @@ from skerry.edge.bundle import Budget, Bundle
 from skerry.edge.engines import Engine
 from skerry.edge.latency import missed_budgets, sensor_rate, time_stages
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames, pulse_frames
+from skerry.kernels.arrays import NO_EMITTER
 from skerry.tools import rig
 from skerry.tools.documents import read_document
 from skerry.training.radar.envelope import random_errors, random_scene
@@ -140,4 +141,5 @@ def _play(frames: int, rate: int, window_s: float, bundle: str | None, engine: E
     sound = simulate_ship(FLEET[0], Passage(), window_s, rate, rng)
     window = np.asarray(np.rint(32768 * sound) / 32768, np.float32)  # As a 16-bit converter gives it.
     audio = audio_frames([window] * (frames // 5), rate)
-    return rig.play(list(pulse_frames(pulses)), list(audio), rate, bundle, engine)
+    pulses["emitter"] = NO_EMITTER  # So that sorting emitters is timed too.
+    return rig.Rig(bundle, engine).play(list(pulse_frames(pulses)), list(audio), rate)
