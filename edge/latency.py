@@ -14,8 +14,8 @@ from skerry.edge.engines import Engine
 from skerry.edge.radar.channel import PulseChannel
 from skerry.edge.radar.classifier import make_lstm
 from skerry.edge.sonar.channel import AudioChannel
-from skerry.edge.sonar.classifier import make_forest
-from skerry.edge.sonar.lofar import LofarSettings, describe, spectrum
+from skerry.edge.sonar.lofar import Lofar, LofarSettings
+from skerry.edge.sonar.model import make_classifier
 from skerry.edge.sonar.windows import AudioWindows
 from skerry.firmware_bridge import Frame, FrameDecoder, decode_audio, decode_pulses, encode_pulses
 from skerry.firmware_bridge.link import Link
@@ -68,16 +68,17 @@ def time_stages(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timin
     rate = sensor_rate(lofar)
     audio, window = _window(bundle, rate), _window(bundle, lofar.rate_hz)
     audio_bytes = b"".join(frame.data for frame in audio_frames([audio], rate))
-    line = spectrum(window, lofar)
+    spectra = Lofar(lofar)
+    line = spectra.line(window)
     stages: dict[str, tuple[Callable[[Any], object], Iterator[Any]]] = {
         "pulses: decode": (partial(_decode, decode_pulses), repeat(encode_pulses(next(pulses), 0))),
         "pulses: features": (features.process, pulses),
         "pulses: LSTM": (lambda inputs: lstm.process(*inputs), map(features.process, pulses)),
         "audio: decode": (partial(_decode, decode_audio), repeat(audio_bytes)),
         "audio: decimate": (AudioWindows(lofar, rate).process, repeat(audio)),
-        "audio: LOFAR": (partial(spectrum, settings=lofar), repeat(window)),
-        "audio: TPSW": (partial(describe, settings=lofar), repeat(line)),
-        "audio: forest": (make_forest(bundle.sonar, engine).predict, repeat(describe(line, lofar)[None])),
+        "audio: LOFAR": (spectra.line, repeat(window)),
+        "audio: TPSW": (spectra.describe, repeat(line)),
+        "audio: classifier": (make_classifier(bundle.sonar, engine).predict, repeat(spectra.describe(line)[None])),
     }
     return {
         name: timing_of([_clocked(stage, next(inputs))[0] for _ in range(repeats + 1)][1:])

@@ -1,60 +1,88 @@
 """The audio pipeline: samples in, a name for each window out."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from skerry.edge.bundle import BundleSource, load_bundle
 from skerry.edge.engines import Engine
-from skerry.edge.sonar.classifier import make_forest
-from skerry.edge.sonar.lofar import describe, spectrum
-from skerry.edge.sonar.model import UNKNOWN
-from skerry.edge.sonar.windows import AudioWindows
+from skerry.edge.sonar.lofar import Lofar
+from skerry.edge.sonar.model import UNKNOWN, make_classifier, make_resemblance
+from skerry.edge.sonar.windows import AudioWindows, Window
 from skerry.kernels.arrays import Floats
+
+
+class Heard(NamedTuple):
+    """One window, with what was made of it."""
+
+    start_s: float
+    label: str
+    confidence: float
+    window: Window
+    line: Floats
 
 
 class ShipIdentifier:
     """Names the ship in each window of a stream. The results do not depend on how the stream is cut.
 
-    A result is a record of `start_s`, `label` and `confidence`. A window that holds no sound is `unknown`.
+    A result is a record of `start_s`, `label`, `confidence` and `fault`. A window is `unknown` unless it resembles
+    the ship that the classifier picks. With a `fault` (dead, stuck or clipped) it is unknown, at confidence 0.
+    `listener` is told more of each window.
     """
 
-    def __init__(self, bundle: BundleSource = None, engine: Engine = "kernels") -> None:
+    def __init__(
+        self, bundle: BundleSource = None, engine: Engine = "kernels", listener: Callable[[Heard], object] | None = None
+    ) -> None:
         model = load_bundle(bundle).sonar
-        self.settings = model.card.lofar
-        self.labels = model.card.labels
-        self._forest = make_forest(model, engine)
-        self._names = np.array([*self.labels, UNKNOWN])
-        self._record = np.dtype([("start_s", "f8"), ("label", self._names.dtype), ("confidence", "f4")])
+        self.settings, self.labels = model.card.lofar, model.card.labels
+        self._least = model.card.least_resemblance
+        self._lofar = Lofar(self.settings)
+        self._classifier = make_classifier(model, engine)
+        self._resemblance = make_resemblance(model)
+        self._listener = listener
+        label = np.array([*self.labels, UNKNOWN]).dtype
+        self._nothing = np.empty(0, [("start_s", "f8"), ("label", label), ("confidence", "f4"), ("fault", "U7")])
         self._windows: AudioWindows | None = None
-        self._start_s = 0.0
-        self._done = 0
+        self._start_s, self._done = 0.0, 0
 
     def process(self, samples: ArrayLike, sample_rate: int) -> NDArray[np.void]:
         """Results for the windows that these samples complete. A new sample rate starts a new stream."""
         if self._windows and self._windows.sample_rate != sample_rate:
-            return np.concatenate([self.finish(), self.process(samples, sample_rate)])
-        self._windows = self._windows or AudioWindows(self.settings, sample_rate)
-        return self._name(self._windows.process(samples))
+            self.restart()
+        if not self._windows:
+            self._windows = AudioWindows(self.settings, sample_rate)
+        if windows := self._windows.process(samples):
+            return np.array([self._hear(window) for window in windows], self._nothing.dtype)
+        return self._nothing
 
-    def finish(self, next_start_s: float = 0) -> NDArray[np.void]:
-        """End the stream, at a gap or for good, and return its last results. A part window is dropped."""
-        results = self._name(self._windows.finish() if self._windows else [])
-        self._windows, self._start_s, self._done = None, next_start_s, 0
-        return results
+    def restart(self, start_s: float = 0.0) -> None:
+        """Begin a new stream, as after a gap. A part window is dropped."""
+        self._windows, self._start_s, self._done = None, start_s, 0
+        self._resemblance.reset()
 
     def probabilities(self, rows: Floats) -> Floats:
-        """For each row of features, the probability of each of `labels`."""
-        found = self._forest.predict(rows)
-        return found if found.ndim == 2 else np.column_stack([1 - found, found])
+        """For each row of features, the classifier's probability of each of `labels`."""
+        return self._classifier.predict(rows)
 
-    def _name(self, windows: list[Floats]) -> NDArray[np.void]:
-        results = np.empty(len(windows), self._record)
-        if windows:
-            rows = np.array([describe(spectrum(window, self.settings), self.settings) for window in windows])
-            found = self.probabilities(rows)
-            heard = rows[:, : self.settings.bins].any(axis=1)
-            results["start_s"] = self._start_s + (self._done + np.arange(len(rows))) * self.settings.window_s
-            results["label"] = self._names[np.where(heard, found.argmax(axis=1), -1)]
-            results["confidence"] = found.max(axis=1) * heard
-            self._done += len(rows)
-        return results
+    def _hear(self, window: Window) -> tuple[float, str, float, str]:
+        start_s, line = self._start_s + self._done, self._lofar.line(window.samples)
+        self._done += 1
+        if window.fault:
+            self._resemblance.reset()
+            label, confidence = UNKNOWN, 0.0
+        else:
+            label, confidence = self._name(self._lofar.describe(line))
+        if self._listener:
+            self._listener(Heard(start_s, label, confidence, window, line))
+        return start_s, label, confidence, window.fault or ""
+
+    def _name(self, row: Floats) -> tuple[str, float]:
+        found = self._classifier.predict(row[None])[0].tolist()
+        pick = found.index(max(found))
+        self._resemblance.hear(row)
+        resemblance = self._resemblance.to(pick)
+        if resemblance < self._least:
+            return UNKNOWN, 1 - resemblance / (2 * self._least)  # An even chance at the threshold.
+        return self.labels[pick], found[pick]

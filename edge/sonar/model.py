@@ -5,40 +5,90 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from msgspec import Meta
 
+from skerry.edge.engines import Engine
 from skerry.edge.model import Card, Model
-from skerry.edge.sonar.lofar import LofarSettings, describe, spectrum
-from skerry.kernels import Forest
-from skerry.kernels.arrays import Array, checked
+from skerry.edge.sonar.classifier import Classifier, Kind
+from skerry.edge.sonar.lofar import Lofar, LofarSettings
+from skerry.kernels.arrays import Array, Floats, checked
+from skerry.kernels.resemblance import Resemblance
 
 UNKNOWN = "unknown"
-MAX_LABEL = 200
+MAX_LABEL = 200  # Characters.
+MAX_LABELS = 1000
 TEST_ROWS = 4
+
+Label = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL)]
 
 
 class SonarCard(Card, frozen=True):
-    labels: tuple[Annotated[str, Meta(min_length=1, max_length=MAX_LABEL)], ...]
+    labels: Annotated[tuple[Label, ...], Meta(min_length=2, max_length=MAX_LABELS)]
     lofar: LofarSettings
+    classifier: Kind
+    least_resemblance: Annotated[float, Meta(gt=0, le=1)]  # Below it, a window is unknown.
 
 
 SonarModel: TypeAlias = Model[SonarCard]
 
 
+def make_classifier(model: SonarModel, engine: Engine = "kernels") -> Classifier:
+    card = model.card
+    return Classifier(card.classifier, model.arrays, model.source, card.lofar.features, len(card.labels), engine)
+
+
+def make_resemblance(model: SonarModel) -> Resemblance:
+    return Resemblance(model.card.lofar.signatures(), model.arrays, len(model.card.labels))
+
+
 def check_sonar_model(model: SonarModel) -> None:
-    forest, card = Forest(model.arrays), model.card
-    if (forest.features, max(forest.outputs, 2)) != (card.lofar.features, len(card.labels)):
-        raise ValueError("its forest does not match its labels and spectrum settings")
-    checked(model.arrays, "test.audio", np.int8, (card.lofar.window_size,))
-    rows = checked(model.arrays, "test.rows", np.float32, (TEST_ROWS, forest.features))
-    checked(model.arrays, "test.probabilities", np.float32, forest.predict(rows).shape)
+    card = model.card
+    make_classifier(model)
+    make_resemblance(model)
+    checked(model.arrays, "test.audio", np.int8, (card.lofar.rate_hz,))
+    checked(model.arrays, "test.rows", np.float32, (TEST_ROWS, card.lofar.features))
+    for name in ("test.probabilities", "test.resemblances"):
+        checked(model.arrays, name, np.float32, (TEST_ROWS, len(card.labels)))
+
+
+def record_test_vectors(model: SonarModel) -> dict[str, Array]:
+    """They start from noise, so that a bundle gives away none of its user's audio."""
+    audio = np.random.default_rng(0).integers(-100, 101, model.card.lofar.rate_hz, np.int8)
+    rows = np.array([np.roll(_features(model, audio), shift) for shift in range(TEST_ROWS)])
+    return {
+        "test.audio": audio,
+        "test.rows": rows,
+        "test.probabilities": make_classifier(model).predict(rows),
+        "test.resemblances": _resemblances(model, rows),
+    }
 
 
 def sonar_test_vectors(model: SonarModel) -> dict[str, tuple[Array, Array]]:
     """What this machine finds, and what was recorded at export.
 
-    The halves are checked apart, because FFTs round differently and a tree can turn on the last bit.
+    The stages are checked apart, because FFTs round differently and a tree can turn on the last bit.
     """
-    arrays, lofar = model.arrays, model.card.lofar
+    arrays, rows = model.arrays, model.arrays["test.rows"]
+    classifier = "forest" if model.card.classifier == "xgboost" else "linear model"
     return {
-        "spectrum": (describe(spectrum(arrays["test.audio"].astype(np.float32), lofar), lofar), arrays["test.rows"][0]),
-        "forest": (Forest(arrays).predict(arrays["test.rows"]), arrays["test.probabilities"]),
+        "spectrum": (_features(model, arrays["test.audio"]), rows[0]),
+        classifier: (make_classifier(model).predict(rows), arrays["test.probabilities"]),
+        "resemblance": (_resemblances(model, rows), arrays["test.resemblances"]),
     }
+
+
+def resemblances(resemblance: Resemblance, rows: Floats, labels: int) -> Floats:
+    """Of each window of an unbroken stretch, to each label."""
+    found = np.empty((len(rows), labels), np.float32)
+    resemblance.reset()
+    for row, out in zip(rows, found, strict=True):
+        resemblance.hear(row)
+        out[:] = [resemblance.to(label) for label in range(labels)]
+    return found
+
+
+def _resemblances(model: SonarModel, rows: Floats) -> Floats:
+    return resemblances(make_resemblance(model), rows, len(model.card.labels))
+
+
+def _features(model: SonarModel, audio: Array) -> Floats:
+    lofar = Lofar(model.card.lofar)
+    return lofar.describe(lofar.line(audio))

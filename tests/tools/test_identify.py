@@ -1,10 +1,12 @@
 import csv
 
 import numpy as np
+import pytest
 import soundfile
 
 import samples
 from processes import refusal, skerry
+from skerry.training.sonar.fleet import FLEET, Passage
 
 
 def rows(text):
@@ -32,8 +34,31 @@ def test_identify_names_bad_files_and_does_the_rest(tmp_path):
     assert not (tmp_path / "nothing.csv").exists()
 
 
+def test_identify_writes_passages_for_a_spreadsheet_and_for_raven(tmp_path):
+    (tmp_path / "day").mkdir()
+    ferry, tanker = samples.ship(3, 4.5, 384000), np.append(samples.ship(8, 5), np.zeros(32000))
+    soundfile.write("day/1.WAV", np.column_stack([0 * ferry, ferry]), 384000)
+    soundfile.write("day/2\t.flac", np.column_stack([0 * tanker + 0.5, tanker]), 16000)
+    done = skerry("identify", "day", "--channel", 2, "--passages", "p.csv", "--raven", "r.txt")
+    assert [row["fault"] for row in rows(done.stdout)] == [""] * 9 + ["dead"] * 2
+    assert "the hydrophone is dead for 2 s" in done.stderr
+    passages = rows((tmp_path / "p.csv").read_text())
+    assert [(row["end_s"], row["label"]) for row in passages] == [("4.0", "sim-ferry"), ("5.0", "sim-tanker")]
+    assert float(passages[0]["blade_hz"]) == pytest.approx(FLEET[3].shaft_hz * FLEET[3].blades * Passage.speed, abs=0.2)
+    header, *selections = (line.split("\t") for line in (tmp_path / "r.txt").read_text().splitlines())
+    second = dict(zip(header, selections[1], strict=True))
+    names = ("Selection", "Channel", "Begin Time (s)", "End Time (s)", "File Offset (s)", "Annotation")
+    assert [second[name] for name in names] == ["2", "2", "4.5", "9.5", "0.0", "sim-tanker"]
+
+
+def test_the_shipped_fleet_names_nothing_real(public_data):
+    found = rows(skerry("identify", public_data / "deepship", public_data / "sanctsound").stdout)
+    assert {(row["label"], row["fault"]) for row in found} == {("unknown", "")}
+
+
 def test_identify_reads_each_public_form_to_its_end_or_calls_it_short(public_data):
     done = skerry("identify", public_data / "audio-forms", status=1)
-    assert all("too short" in line for line in done.stderr.splitlines())
+    errors = [line for line in done.stderr.splitlines() if line.startswith("Error")]
+    assert all("too short" in line or "is empty" in line for line in errors)
     assert sum("67416073" in row["file"] for row in rows(done.stdout)) >= 299
     assert any("no-length" in row["file"] for row in rows(done.stdout))

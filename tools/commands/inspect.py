@@ -38,5 +38,7 @@ def inspect(file: str | None, bundle: str | None, as_json: bool) -> None:
     show_card("The pulses model", pulses.card)
     say(f"  int8 residual LSTM: {len(pulses.card.features)} features, {len(pulses.arrays['output_norm.gain'])} units")
     show_card("The sonar model", sonar.card)
-    say(f"  {len(sonar.arrays['root'])} trees on {lofar.window_s:g} s windows, up to {lofar.top_hz:g} Hz")
+    kind = f"{len(sonar.arrays['root'])} trees" if sonar.card.classifier == "xgboost" else sonar.card.classifier
+    say(f"  {kind} on {lofar.window_s:g} s windows, up to {lofar.top_hz:g} Hz")
+    say(f"  a name needs a resemblance of {sonar.card.least_resemblance:g}")
     say(f"  labels: {', '.join(sonar.card.labels)}")

@@ -1,112 +1,153 @@
-"""Turns clips into rows of features, by the box's own code, and splits them for an honest score."""
+"""Gathers the features of many clips, balances them, and splits them for a score."""
 
-from collections import Counter
+import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
-from skerry.edge.sonar.lofar import LOWEST_BIN, LofarSettings, describe, spectrum
-from skerry.edge.sonar.windows import AudioWindows
+from skerry.edge.sonar.lofar import LofarSettings
+from skerry.edge.sonar.model import MAX_LABELS
+from skerry.edge.sonar.windows import check_rate
 from skerry.firmware_bridge.errors import SkerryError, explain
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array, Floats
-from skerry.training.progress import Progress
-from skerry.training.sonar.recordings import Clip
+from skerry.training.sonar.duplicates import duplicates
+from skerry.training.sonar.features import FeatureCache
+from skerry.training.sonar.recordings import Clip, refuse
 
-FOLDS = 3
+FEWEST_WINDOWS = 3  # For a label.
 GAP_WINDOWS = 1  # Left out on each side of a test block that is cut from the middle of a recording.
-PLENTY_S = 150  # With less audio than this for a label, windows overlap and get a varied copy.
+OVERLAP = 4
 
 ROW = np.dtype(
     [
         ("label", "i4"),
-        ("recording", "i4"),
-        ("time", "f8"),  # In windows, along the recording.
-        ("scored", "?"),  # A window as the box would cut it: not overlapping, and not varied.
+        ("group", "i4"),
+        ("clip", "i4"),
+        ("time", "f8"),  # In windows, along the group's clips.
+        ("scored", "?"),  # A window as the box would cut it, and not one that overlaps those.
+        ("mark", "u8"),  # Tells this audio from any other.
     ]
 )
+
+log = logging.getLogger("skerry")
 
 
 @dataclass(frozen=True)
 class SonarData:
     labels: tuple[str, ...]
+    settings: LofarSettings
     features: Floats
     rows: Array  # A ROW for each row of features.
 
-    def recordings_of(self, label: int) -> Array:
-        return np.unique(self.rows["recording"][self.rows["label"] == label])
+    def only(self, which: Array) -> Self:
+        return replace(self, features=self.features[which], rows=self.rows[which])
+
+    def groups_of(self, label: int) -> Array:
+        return np.unique(self.rows["group"][self.rows["label"] == label])
 
     def heard_once(self) -> Array:
-        """For each label, whether it has only one recording."""
-        return np.array([len(self.recordings_of(label)) == 1 for label in range(len(self.labels))])
+        """For each label, whether it has only one group."""
+        return np.array([len(self.groups_of(label)) == 1 for label in range(len(self.labels))])
 
-    def folds(self) -> Iterator[tuple[Array, Array]]:
+    def stretches(self) -> list[Array]:
+        """Where each clip's scored windows are."""
+        scored = np.flatnonzero(self.rows["scored"])
+        return np.split(scored, np.flatnonzero(np.diff(self.rows["clip"][scored])) + 1)
+
+    def balanced(self, windows: int) -> Self:
+        """The paper's section 2.4: for each label, the first window of every group, then the second, and so on."""
+        kept = []
+        for label in range(len(self.labels)):
+            own = np.flatnonzero(self.rows["label"] == label)
+            kept.append(own[np.lexsort((self.rows["group"][own], self.rows["time"][own]))[:windows]])
+        return self.only(np.sort(np.concatenate(kept)))
+
+    def held_out_folds(self, count: int, rng: Generator) -> Iterator[tuple[Array, Array]]:
         """Masks of the rows to learn from and to score on.
 
-        Whole recordings are held out. A label with only one is split in time instead, with a gap.
+        Whole groups are held out. A label with only one is split in time instead, with a gap.
         """
-        rows = self.rows
+        rows, once, reach = self.rows, self.heard_once(), 1 + GAP_WINDOWS
         fold_of: dict[int, int] = {}
-        once = self.heard_once()
         for label in np.flatnonzero(~once).tolist():
-            for recording in self.recordings_of(label):
-                fold_of.setdefault(recording, len(fold_of) % FOLDS)
-        for fold in range(FOLDS):
-            test = np.isin(rows["recording"], [key for key in fold_of if fold_of[key] == fold])
+            for group in rng.permutation(self.groups_of(label)):
+                fold_of.setdefault(group, len(fold_of) % count)
+        turns = rng.integers(count, size=len(self.labels))
+        for fold in range(count):
+            test = np.isin(rows["group"], [group for group in fold_of if fold_of[group] == fold])
             test &= ~once[rows["label"]]
             left_out = test.copy()
             for label in np.flatnonzero(once).tolist():
                 own = rows["label"] == label
-                block = np.array_split(rows["time"][own & rows["scored"]], FOLDS)[fold]
-                test |= own & (block[0] <= rows["time"]) & (rows["time"] <= block[-1])
-                reach = 1 + GAP_WINDOWS
-                left_out |= own & (block[0] - reach < rows["time"]) & (rows["time"] < block[-1] + reach)
-            yield ~left_out, test & rows["scored"]
+                block = np.array_split(rows["time"][own & rows["scored"]], count)[(fold + turns[label]) % count]
+                if len(block):
+                    test |= own & (block[0] <= rows["time"]) & (rows["time"] <= block[-1])
+                    left_out |= own & (block[0] - reach < rows["time"]) & (rows["time"] < block[-1] + reach)
+            yield from self._usable(~left_out, test & rows["scored"])
+
+    def random_folds(self, count: int, rng: Generator) -> Iterator[tuple[Array, Array]]:
+        """The paper's protocol: each label's windows are dealt at random, whatever their group."""
+        fold_of = np.empty(len(self.rows), int)
+        fold_of[np.lexsort((rng.random(len(fold_of)), self.rows["label"]))] = np.arange(len(fold_of)) % count
+        for fold in range(count):
+            yield from self._usable(fold_of != fold, fold_of == fold)
+
+    def _usable(self, learn: Array, test: Array) -> Iterator[tuple[Array, Array]]:
+        if test.any() and 1 < len(np.unique(self.rows["label"][learn])) < learn.sum():
+            yield learn, test
 
 
-def sonar_data(clips: Sequence[Clip], settings: LofarSettings, rng: Generator, progress: Progress) -> SonarData:
-    labels = sorted({clip.label for clip in clips})
-    if len(labels) < 2:
-        raise SkerryError(f"training needs audio for at least two labels, and found {len(labels)}")
-    scarce = {label: sum(c.seconds for c in clips if c.label == label) < PLENTY_S for label in labels}
-    recordings = {name: i for i, name in enumerate(dict.fromkeys(clip.recording for clip in clips))}
-    clock = dict.fromkeys(recordings, 0.0)
-    features, rows = [], []
-    for done, clip in enumerate(clips, 1):
-        overlap = 4 if scarce[clip.label] else 1
-        start = clock[clip.recording]
+def sonar_data(
+    clips: Sequence[Clip], settings: LofarSettings, cache: Path | None, progress: Progress, plenty_s: float = 0
+) -> SonarData:
+    """Windows overlap for a label with less than `plenty_s` of audio. Those with a sensor fault are left out."""
+    by_label: dict[str, list[Clip]] = {label: [] for label in sorted({clip.label for clip in clips})}
+    for clip in clips:
+        by_label[clip.label].append(clip)
         with explain(clip.name):
-            for i, window in enumerate(_windows(clip, settings, overlap)):
-                line, time = spectrum(window, settings), start + i / overlap
-                clock[clip.recording] = time + 1
-                if line.any():
-                    versions = [line, _varied(line, rng)] if scarce[clip.label] else [line]
-                    for version in versions:
-                        scored = version is line and i % overlap == 0
-                        features.append(describe(version, settings))
-                        rows.append((labels.index(clip.label), recordings[clip.recording], time, scored))
-        progress("Reading audio", done, len(clips), "")
+            check_rate(settings, clip.sample_rate)
+    if not 2 <= len(by_label) <= MAX_LABELS:
+        raise SkerryError(f"training needs audio for two labels or more, up to {MAX_LABELS}, and found {len(by_label)}")
+    seconds = {label: sum(clip.seconds for clip in own) for label, own in by_label.items()}
+    labels = {label: i for i, label in enumerate(by_label)}
+    groups = {group: i for i, group in enumerate(dict.fromkeys(clip.group for clip in clips))}
 
-    windows = Counter(labels[label] for label, _, _, scored in rows if scored)
-    if short := [label for label in labels if windows[label] < FOLDS]:
-        raise SkerryError(
-            f"the label {short[0]!r} has {windows[short[0]]} windows of {settings.window_s:g} s with sound in "
-            f"them, and needs at least {FOLDS}"
-        )
-    return SonarData(tuple(labels), np.array(features), np.array(rows, ROW))
+    store, features, rows, marks = FeatureCache(cache), [], [], []
+    clocks: dict[tuple[str, str], float] = {}
+    for i, clip in enumerate(clips):
+        with explain(clip.name):
+            windows = store.windows(clip, settings, OVERLAP if seconds[clip.label] < plenty_s else 1)
+        _warn_of_unused(clip, windows)
+        windows = windows[~windows["fault"]]
+        own, scored = np.empty(len(windows), ROW), windows["time"] % 1 == 0
+        own["label"], own["group"], own["clip"], own["scored"] = labels[clip.label], groups[clip.group], i, scored
+        own["time"], own["mark"] = clocks.get((clip.group, clip.label), 0) + windows["time"], windows["marks"][:, 0]
+        if len(own):
+            clocks[clip.group, clip.label] = own["time"][-1] + 1
+        features.append(windows["features"])
+        rows.append(own)
+        marks.append(windows["marks"][scored])
+        progress(f"Reading audio at {settings.rate_hz} Hz", i + 1, len(clips), "")
+    store.trim()
+
+    data = SonarData(tuple(labels), settings, np.concatenate(features), np.concatenate(rows))
+    counts = np.bincount(data.rows["label"][data.rows["scored"]], minlength=len(labels))
+    too_little = [
+        f"{own[0].name}: the label {label!r} has too little audio: {count} s of sound, and it needs {FEWEST_WINDOWS}"
+        for (label, own), count in zip(by_label.items(), counts, strict=True)
+        if count < FEWEST_WINDOWS
+    ]
+    refuse(too_little + duplicates(clips, marks))
+    return data
 
 
-def _windows(clip: Clip, settings: LofarSettings, overlap: int) -> Iterator[Floats]:
-    cutter = AudioWindows(settings, clip.sample_rate, settings.window_size // overlap)
-    for block in clip.blocks():
-        yield from cutter.process(block)
-    yield from cutter.finish()
-
-
-def _varied(line: Floats, rng: Generator) -> Floats:
-    """The spectrum a little further along the passage: shifted by Doppler, and tilted by the water."""
-    bins = LOWEST_BIN + np.arange(len(line))
-    octaves = np.log(bins / bins[0]) / np.log(bins[-1] / bins[0])
-    tilt_db = rng.normal(0, 1.25, 3) @ np.cos(np.pi * np.outer([1, 2, 3], octaves))
-    return np.asarray(np.interp(bins * rng.normal(1, 0.002), bins, line) * 10 ** (tilt_db / 20), np.float32)
+def _warn_of_unused(clip: Clip, windows: Array) -> None:
+    if not len(windows):
+        log.warning("%s: left out, since it is shorter than a window", clip.name)
+    elif faulty_s := np.sum(windows["fault"] & (windows["time"] % 1 == 0)):
+        log.warning("%s: left out %d s in which the sensor is dead, stuck or clipped", clip.name, faulty_s)

@@ -1,5 +1,6 @@
 """Scores a finished bundle on labelled audio, just as a box would hear it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +10,9 @@ from skerry.edge.bundle import BundleSource
 from skerry.edge.sonar.model import UNKNOWN
 from skerry.firmware_bridge.errors import explain
 from skerry.firmware_bridge.files import FilePath
+from skerry.firmware_bridge.progress import Progress, silent
 from skerry.kernels.arrays import Array
-from skerry.training.progress import Progress, silent
-from skerry.training.sonar.recordings import find_clips
+from skerry.training.sonar.recordings import Clip, find_clips
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,17 @@ class SonarScore:
         return float(self.right.sum() / max(self.confusion.sum(), 1))
 
 
-def score_sonar(bundle: BundleSource, source: FilePath, progress: Progress = silent) -> SonarScore:
-    """`source` is a manifest, or a folder with a folder for each label."""
+def score_sonar(bundle: BundleSource, source: FilePath | Sequence[Clip], progress: Progress = silent) -> SonarScore:
+    """`source` is a manifest, a folder with a folder for each label, or clips."""
     identifier, clips = ShipIdentifier(bundle), find_clips(source)
-    truths, answers = sorted({clip.label for clip in clips}), (*identifier.labels, UNKNOWN)
+    truths = sorted({clip.label for clip in clips})
+    answers = (*(label for label in identifier.labels if label != UNKNOWN), UNKNOWN)
     confusion = np.zeros((len(truths), len(answers)), int)
     for done, clip in enumerate(clips, 1):
+        identifier.restart()
         with explain(clip.name):
-            found = [identifier.process(block, clip.sample_rate)["label"] for block in clip.blocks()]
-        labels = np.concatenate([*found, identifier.finish()["label"]])
-        confusion[truths.index(clip.label)] += [np.sum(labels == answer) for answer in answers]
+            for block in clip.blocks():
+                for label in identifier.process(block, clip.sample_rate)["label"]:
+                    confusion[truths.index(clip.label), answers.index(label)] += 1
         progress("Scoring audio", done, len(clips), "")
     return SonarScore(tuple(truths), answers, confusion)

@@ -1,74 +1,96 @@
-"""Fits XGBoost to sonar features, scores it on audio that it has not heard, and exports it."""
+"""Scores a recipe on audio that it has not heard, fits it on everything, and sets its threshold for strangers."""
 
+import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
-import treelite
-import xgboost
 
-from skerry.edge.model import Model
-from skerry.edge.sonar.classifier import ReferenceForest
-from skerry.edge.sonar.lofar import LofarSettings, describe, spectrum
-from skerry.edge.sonar.model import TEST_ROWS, SonarCard, SonarModel
-from skerry.firmware_bridge.errors import SkerryError
-from skerry.kernels import Forest
+from skerry.edge.sonar.classifier import Kind
+from skerry.edge.sonar.model import SonarCard, SonarModel
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array
-from skerry.training.progress import Progress
-from skerry.training.sonar.data import FOLDS, SonarData
-from skerry.training.sonar.trees import forest_arrays
+from skerry.training.sonar.data import SonarData
+from skerry.training.sonar.estimators import Fitted, fit
+from skerry.training.sonar.exemplars import as_strangers, learn_exemplars, least_resemblance, resemblances_in
+from skerry.training.sonar.export import export
+from skerry.training.sonar.recipes import Recipe
+from skerry.training.sonar.tuning import Tuning, tuned
 
-ROUNDS = 60
-# Each tree sees few of the bins, so the forest rests on many tonals and survives the loss of one.
-BOOSTING = {"max_depth": 3, "eta": 0.3, "colsample_bytree": 0.12, "min_child_weight": 0.3, "max_bin": 32}
-TOLERANCE = 1e-5  # Between the kernel's probabilities and those of XGBoost and treelite.
-BY_RECORDING = "accuracy, split by recording"
-BY_TIME = "accuracy, split in time (labels with one recording)"
+FOLDS = 3
+MAX_ROWS = 60_000  # Neighbouring windows are near copies, so more only cost time and memory.
+IN_TIME = "split in time (labels heard once)"
+STRANGERS = "strangers left unnamed, at least"
 
-
-def fit_sonar(data: SonarData, settings: LofarSettings, about: str, seed: int, progress: Progress) -> SonarModel:
-    folds = [(learn, test) for learn, test in data.folds() if test.any() and learn.any()]
-    everything = np.ones(len(data.rows), bool)
-    boosters = []
-    # The fits are small, so running them side by side uses the cores better than threads within each.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, FOLDS + 1)) as pool:
-        progress("Growing trees", 0, len(folds) + 1, "")
-        for booster in pool.map(lambda rows: _boost(data, rows, seed), [everything, *(f[0] for f in folds)]):
-            boosters.append(booster)
-            progress("Growing trees", len(boosters), len(folds) + 1, "")
-
-    right = np.full(len(data.rows), np.nan)
-    for booster, (_, test) in zip(boosters[1:], folds, strict=True):
-        found = booster.inplace_predict(data.features[test])
-        right[test] = (found.argmax(axis=1) if found.ndim == 2 else found > 0.5) == data.rows["label"][test]
-    once = data.heard_once()[data.rows["label"]]
-    parts = {BY_RECORDING: right[~once], BY_TIME: right[once]}
-    scores = {name: float(np.nanmean(part)) for name, part in parts.items() if np.isfinite(part).any()}
-    return _export(boosters[0], SonarCard(about, scores, data.labels, settings), data)
+log = logging.getLogger("skerry")
 
 
-def _boost(data: SonarData, rows: Array, seed: int) -> xgboost.Booster:
-    labels, classes = data.rows["label"][rows], len(data.labels)
-    weights = len(labels) / classes / np.bincount(labels)[labels]
-    threads = max(1, (os.cpu_count() or 1) // (FOLDS + 1))
-    task = {"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}
-    matrix = xgboost.DMatrix(data.features[rows], labels, weight=weights, nthread=threads)
-    return xgboost.train({**BOOSTING, **task, "base_score": 0.5, "seed": seed, "nthread": threads}, matrix, ROUNDS)
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    tuning: Tuning | None
+    false_names: float | None
+    split_by: str
+    seed: int
 
 
-def _export(booster: xgboost.Booster, card: SonarCard, data: SonarData) -> SonarModel:
-    model = treelite.frontend.from_xgboost(booster)
-    source, arrays = model.serialize_bytes(), forest_arrays(model)
-    forest, rows = Forest(arrays), data.features[:: len(data.features) // 2000 + 1]
-    for name, expected in [
-        ("XGBoost", booster.inplace_predict(rows)),
-        ("treelite", ReferenceForest(source).predict(rows)),
-    ]:
-        if (error := np.abs(forest.predict(rows) - expected).max()) > TOLERANCE:
-            raise SkerryError(f"export failed: the forest kernel differs from {name} by {error:.2g}")
-    # The test vector is noise, so that a bundle gives away none of its user's audio.
-    audio = np.random.default_rng(0).integers(-100, 101, card.lofar.window_size, np.int8)
-    features = describe(spectrum(audio.astype(np.float32), card.lofar), card.lofar)
-    test_rows = np.array([np.roll(features, shift) for shift in range(TEST_ROWS)])
-    vectors = {"test.audio": audio, "test.rows": test_rows, "test.probabilities": forest.predict(test_rows)}
-    return Model(card, source, arrays | vectors)
+def fit_sonar(data: SonarData, plan: Plan, about: str, progress: Progress) -> SonarModel:
+    data = _thinned(data)
+    folds = list(data.held_out_folds(FOLDS, np.random.default_rng(plan.seed)))
+    *fold_fits, final = _fit_each(data, [*(learn for learn, _ in folds), np.ones(len(data.rows), bool)], plan, progress)
+
+    truth = data.rows["label"]
+    right, known = np.zeros(len(truth), bool), np.full(len(truth), np.nan)
+    for fitted, (learn, test) in zip(fold_fits, folds, strict=True):
+        right[test] = fitted.predict(data.features[test]) == truth[test]
+        found = resemblances_in(data.only(test), learn_exemplars(data.only(learn)))
+        known[test] = found[np.arange(len(found)), truth[test]]
+    tested, exemplars = np.isfinite(known), learn_exemplars(data)
+    strangers = as_strangers(data, exemplars)
+    least = least_resemblance(strangers, known[tested], plan.false_names, data)
+
+    scores, once = {}, data.heard_once()[truth]
+    for split, part in {f"split by {plan.split_by}": tested & ~once, IN_TIME: tested & once}.items():
+        if part.any():
+            scores[f"accuracy, {split}"] = float(right[part].mean())
+            scores[f"named and right, {split}"] = float(np.mean(right[part] & (known[part] >= least)))
+    scores[STRANGERS] = float(np.mean(strangers < least))
+    card = SonarCard(about, scores, data.labels, data.settings, cast(Kind, plan.recipe.model), least)
+    return export(final, card, exemplars, data.features[:: len(truth) // 2000 + 1])
+
+
+def _thinned(data: SonarData) -> SonarData:
+    """Labels with more than their share of rows keep some from all along their audio."""
+    if len(data.rows) <= MAX_ROWS:
+        return data
+    share, kept = max(MAX_ROWS // len(data.labels), 600), []
+    for label in range(len(data.labels)):
+        own = np.flatnonzero(data.rows["label"] == label)
+        kept.append(own if len(own) <= share else own[np.arange(share) * len(own) // share])
+    log.warning("learning from %d of the %d windows, spread evenly", sum(map(len, kept)), len(data.rows))
+    return data.only(np.sort(np.concatenate(kept)))
+
+
+def _fit_each(data: SonarData, masks: list[Array], plan: Plan, progress: Progress) -> list[Fitted]:
+    def settled(which: int, mask: Array) -> Recipe:
+        def report(stage: str, done: int, total: int, note: str) -> None:
+            progress(f"{stage} {which} of {len(masks)}", done, total, note)
+
+        if not plan.tuning:
+            return plan.recipe
+        return tuned(plan.recipe, data.only(mask), SonarData.held_out_folds, plan.tuning, plan.seed, report)
+
+    recipes = [settled(which, mask) for which, mask in enumerate(masks, 1)]
+    # Forests are small, so fitting them side by side uses the cores better than threads within each.
+    # liblinear has one random generator for the whole process, and PCA holds large copies.
+    cores = os.cpu_count() or 1
+    workers = min(cores, len(masks)) if plan.recipe.model == "xgboost" and plan.recipe.features != "pca" else 1
+    fits: list[Fitted] = []
+    with ThreadPoolExecutor(workers) as pool:
+        progress("Fitting", 0, len(masks), "")
+        for fitted in pool.map(lambda r, mask: fit(r, data.only(mask), plan.seed, cores // workers), recipes, masks):
+            fits.append(fitted)
+            progress("Fitting", len(fits), len(masks), "")
+    return fits

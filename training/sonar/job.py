@@ -2,58 +2,67 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
+from pathlib import Path
 
 from skerry.edge.bundle import Bundle, BundleSource, load_bundle
-from skerry.edge.engines import import_extra
 from skerry.edge.sonar.lofar import LofarSettings
 from skerry.edge.sonar.model import SonarModel
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.files import FilePath
-from skerry.training.progress import Progress, silent
+from skerry.firmware_bridge.progress import Progress, silent
 from skerry.training.sonar.data import sonar_data
-from skerry.training.sonar.recordings import Clip, find_clips, simulated_clips
+from skerry.training.sonar.estimators import need_libraries
+from skerry.training.sonar.fitting import Plan, fit_sonar
+from skerry.training.sonar.recipes import DEPLOYABLE_FEATURES, DEPLOYABLE_MODELS, USUAL_RATE_HZ, Recipe, lofar_settings
+from skerry.training.sonar.recordings import USUAL_READING, Clip, Reading, find_clips, simulated_clips
+from skerry.training.sonar.tuning import Tuning
 
-USUAL_RATE_HZ = 8000  # Keeps the band up to 3.2 kHz, where ships' tonals lie.
-RATES_HZ = range(1000, 96001)
+USUAL_RECIPE = Recipe()
+SHIPPED_FALSE_NAMES = 0.003  # Every real ship is a stranger to the simulated fleet.
+PLENTY_S = 150
 
 
 def train_sonar(
-    source: FilePath,
+    source: FilePath | Sequence[Clip],
     bundle: BundleSource = None,
     *,
+    reading: Reading = USUAL_READING,
+    recipe: Recipe = USUAL_RECIPE,
     rate_hz: int | None = None,
     decimate: int | None = None,
+    tuning: Tuning | None = None,
+    false_names: float | None = None,
+    cache: Path | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Bundle:
-    """Train the sonar model on a manifest, or on a folder that holds a folder for each label.
+    """Train the sonar model on a manifest, on a folder that holds a folder for each label, or on clips.
 
-    The model listens at `rate_hz`, or at the lowest rate among the recordings divided by `decimate`.
-    With neither it listens at 8 kHz, or at that lowest rate if it is less.
+    The model listens at `rate_hz`, or at the lowest rate among the recordings divided by `decimate`. With neither,
+    Skerry's features are taken at 8 kHz or that lowest rate, whichever is less, and the paper's at the lowest rate.
+    At most the share `false_names` of a stranger's windows should get a name.
     """
-    base, clips = load_bundle(bundle), find_clips(source)
+    if not recipe.deployable:
+        raise SkerryError(
+            f"a box cannot run {recipe.model} on {recipe.features} features; it can run "
+            f"{', '.join(DEPLOYABLE_MODELS)}, on the features {', '.join(DEPLOYABLE_FEATURES)}"
+        )
+    need_libraries()
+    base = load_bundle(bundle)
+    clips = find_clips(source, reading)
     lowest_hz = min((clip.sample_rate for clip in clips), default=USUAL_RATE_HZ)
-    if rate_hz and decimate:
-        raise SkerryError("give a rate or a decimation factor, not both")
-    rate_hz = rate_hz or (lowest_hz // decimate if decimate else min(lowest_hz, USUAL_RATE_HZ))
-    if rate_hz not in RATES_HZ:
-        raise SkerryError(f"a model listens at {RATES_HZ[0]} to {RATES_HZ[-1]} Hz, not at {rate_hz} Hz")
-    about = f"{len({clip.recording for clip in clips})} recordings"
-    return replace(base, sonar=_sonar_model(clips, rate_hz, about, seed, progress))
+    settings = lofar_settings(recipe.features, lowest_hz, rate_hz, decimate)
+    about = (
+        f"{len({clip.group for clip in clips})} recordings"
+        if reading.split_by == "recording"
+        else f"{len(clips)} files"
+    )
+    plan = Plan(recipe, tuning, false_names, reading.split_by, seed)
+    return replace(base, sonar=fit_sonar(sonar_data(clips, settings, cache, progress, PLENTY_S), plan, about, progress))
 
 
 def simulated_sonar_model(seed: int, progress: Progress) -> SonarModel:
-    clips = simulated_clips(np.random.default_rng(seed))
-    return _sonar_model(clips, USUAL_RATE_HZ, "a simulated fleet", seed, progress)
-
-
-def _sonar_model(clips: Sequence[Clip], rate_hz: int, about: str, seed: int, progress: Progress) -> SonarModel:
-    for name in ("xgboost", "treelite"):
-        import_extra(name, "train")
-    from skerry.training.sonar.fitting import fit_sonar
-
-    settings = LofarSettings.for_rate(rate_hz)
-    data = sonar_data(clips, settings, np.random.default_rng(seed), progress)
-    return fit_sonar(data, settings, about, seed, progress)
+    need_libraries()
+    clips, settings = simulated_clips(seed, 120, 4, USUAL_RATE_HZ), LofarSettings.for_rate(USUAL_RATE_HZ)
+    plan = Plan(USUAL_RECIPE, None, SHIPPED_FALSE_NAMES, USUAL_READING.split_by, seed)
+    return fit_sonar(sonar_data(clips, settings, None, progress), plan, "a simulated fleet", progress)

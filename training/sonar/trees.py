@@ -1,12 +1,17 @@
-"""Turns a treelite model into the arrays that the forest kernel walks."""
+"""Turns an XGBoost model, by way of treelite, into the arrays that the forest kernel walks."""
 
+import json
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from skerry.edge.engines import import_extra
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels import Forest
 from skerry.kernels.arrays import Array
+
+OBJECTIVES = ("multi:softprob", "multi:softmax", "binary:logistic", "reg:logistic")
 
 # treelite's codes.
 NUMERICAL_TEST = 1
@@ -14,13 +19,38 @@ LESS_THAN = 2
 
 
 def compile_forest(model: Any) -> Forest:
-    """The forest kernel for a treelite model of an XGBoost classifier. What it cannot run exactly is refused."""
-    return Forest(forest_arrays(model))
+    """The forest kernel for an XGBoost classifier. What it cannot run exactly is refused.
+
+    `model` is a treelite model, a booster, an XGBClassifier, or the path of a saved one.
+    """
+    return Forest(forest_arrays(as_treelite(model)))
+
+
+def as_treelite(model: Any) -> Any:
+    if hasattr(model, "get_header_accessor"):
+        return model
+    treelite, xgboost = import_extra("treelite", "train"), import_extra("xgboost", "train")
+    if isinstance(model, str | PathLike):
+        try:
+            model = xgboost.Booster(model_file=model)
+        except ValueError as error:
+            raise SkerryError(f"{model} is not a model that XGBoost has saved as JSON or UBJSON") from error
+    elif isinstance(model, xgboost.XGBModel):
+        if model.missing is not None and not np.isnan(model.missing):
+            raise SkerryError(f"the forest kernel cannot run a model that takes {model.missing} for a missing value")
+        best, model = getattr(model, "best_iteration", None), model.get_booster()
+        model = model if best is None else model[: best + 1]  # As its own predictions do, after stopping early.
+    if not isinstance(model, xgboost.Booster):
+        raise SkerryError(f"the forest kernel runs XGBoost's models, and cannot run a {type(model).__name__}")
+    learner = json.loads(model.save_config())["learner"]
+    if learner["gradient_booster"]["name"] == "gblinear":
+        raise SkerryError("the forest kernel cannot run a model with the booster gblinear")
+    if (objective := learner["objective"]["name"]) not in OBJECTIVES:
+        raise SkerryError(f"the forest kernel cannot run the objective {objective}; it runs {', '.join(OBJECTIVES)}")
+    return treelite.frontend.from_xgboost(model)
 
 
 def forest_arrays(model: Any) -> dict[str, Array]:
-    if not hasattr(model, "get_header_accessor"):
-        raise SkerryError("a treelite model is needed; convert a booster with treelite.frontend.from_xgboost")
     header = model.get_header_accessor().get_field
     _check_header(header)
     roots, trees, nodes = [], [], 0

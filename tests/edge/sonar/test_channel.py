@@ -7,7 +7,7 @@ import pytest
 import samples
 from channels import play, spoil
 from skerry.edge import load_bundle
-from skerry.edge.reports import Ship
+from skerry.edge.reports import Fault, Passage, Ship
 from skerry.edge.sonar.channel import AudioChannel
 from skerry.firmware_bridge import AudioBlock, encode_audio
 from skerry.firmware_bridge.link import Link
@@ -52,7 +52,7 @@ def test_a_frame_with_nan_is_refused_and_named():
 def test_a_new_bundle_takes_over_the_window_in_hand(rate, frames_before):
     frames, channel, new = audio(3, 4, rate), hydrophone(), samples.other_bundle()
     reports = [report for data in frames[:frames_before] for report in channel.feed(data)] + channel.adopt(new)
-    ships = reports + play(channel, frames[frames_before:], Ship)[0]
+    ships = [report for report in reports if isinstance(report, Ship)] + play(channel, frames[frames_before:], Ship)[0]
     assert [ship.start_s for ship in ships] == [0, 1, 2, 3]
     assert (ships[-1].label, ships[-1].bundle) == ("SIM-FERRY", new.id)
 
@@ -64,3 +64,18 @@ def test_captures_hold_the_raw_input():
     first, second = (np.load(io.BytesIO(capture.data)) for capture in captures)
     np.testing.assert_array_equal(np.append(first, second), samples.ship(3, 6.5, 44100)[: 6 * 44100])
     assert [(capture.start_s, capture.heard_as) for capture in captures[:2]] == [(0, "sim-ferry"), (4, "sim-ferry")]
+
+
+def test_a_fault_is_reported_as_it_comes_and_goes_and_parts_two_passages():
+    sound = samples.ship(3, 4)
+    frames = [frame.data for frame in audio_frames([sound, 0 * sound[:32000], sound], 16000)]
+    assert play(hydrophone(), frames, Fault)[0] == [Fault(4, "dead"), Fault(6, None)]
+    passages = play(hydrophone(), frames, Passage)[0]
+    assert [(p.start_s, p.end_s, p.label) for p in passages] == [(0, 4, "sim-ferry"), (6, 10, "sim-ferry")]
+
+
+def test_a_passage_outlasts_a_corrupt_frame_and_ends_when_the_input_does():
+    frames, channel = audio(3, 8), hydrophone()
+    frames[69] = spoil(frames[69])
+    reports = [report for data in frames for report in channel.feed(data)] + channel.tick() + channel.tick()
+    assert [(p.start_s, p.end_s) for p in reports if isinstance(p, Passage)] == [(0, 7.5)]

@@ -1,15 +1,19 @@
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
+import oracles
 import samples
 from skerry.edge import ShipIdentifier
-from skerry.edge.sonar.lofar import LOWEST_BIN, LofarSettings, spectrum
-from skerry.training.sonar.fleet import FLEET
+from skerry.edge.sonar.lofar import LOWEST_BIN, Lofar, LofarSettings
+from skerry.training.sonar.fleet import FLEET, Passage, simulate_ship
 
 
 def identify(pieces, rate, **options):
     identifier = ShipIdentifier(**options)
-    return np.concatenate([*(identifier.process(piece, rate) for piece in pieces), identifier.finish()])
+    return np.concatenate([identifier.process(piece, rate) for piece in pieces])
 
 
 def test_names_every_ship_of_the_simulated_fleet():
@@ -38,11 +42,46 @@ def test_gain_offset_and_channels_change_no_label():
         assert identify([version], 16000)["label"].tolist() == ["sim-tanker"] * 3
 
 
+def test_a_stranger_or_the_sea_gets_no_name():
+    def retuned(lines):
+        return tuple((1.09 * hz, db) for hz, db in lines)
+
+    rng = np.random.default_rng(0)
+    cousins = [replace(ship, generator=retuned(ship.generator), pumps=retuned(ship.pumps)) for ship in FLEET]
+    sounds = [simulate_ship(ship, Passage(), 2, 8000, rng) for ship in cousins] + [rng.normal(size=24000).cumsum()]
+    found = np.concatenate([identify([audio], 8000) for audio in sounds])
+    assert np.mean(found["label"] == "unknown") > 0.9
+    assert (found["confidence"][found["label"] == "unknown"] > 0.5).all()
+
+
+def test_a_name_does_not_outlive_its_ship():
+    sea = np.random.default_rng(0).normal(size=32000)
+    found = identify([samples.ship(3, 5), samples.ship(8, 2), sea], 16000)
+    assert found["label"].tolist() == ["sim-ferry"] * 5 + ["sim-tanker"] * 2 + ["unknown"] * 2
+
+
+FAILURES = {
+    "silence": ("dead", lambda audio: 0 * audio),
+    "a toggling lowest bit": ("dead", lambda audio: np.sign(audio) / 32768),
+    "a level": ("stuck", lambda audio: 0 * audio + 0.7),
+    "half a second of a level": ("stuck", lambda audio: np.where(np.arange(len(audio)) % 16000 < 8000, audio, 0.01)),
+    "one buffer over and over": ("stuck", lambda audio: np.resize(audio[:1024], len(audio))),
+    "both rails": ("clipped", lambda audio: np.clip(20 * audio, -1, 1)),
+    "one rail, then turned down": ("clipped", lambda audio: np.minimum(audio, 0.05) / 100),
+    "eight quiet bits": ("", lambda audio: np.rint(40 * audio) / 128),
+    "a rare peak at the rail": ("", lambda audio: np.clip(audio, -0.16, 0.16)),
+}
+
+
 @pytest.mark.parametrize("rate", [16000, 44100])
-@pytest.mark.parametrize("level", [0, 0.7])
-def test_a_dead_input_gets_no_name(rate, level):
-    audio = np.concatenate([samples.ship(1, 1.5, rate), np.full(3 * rate, level)])
-    assert identify([audio], rate)[["label", "confidence"]].tolist()[2:] == [("unknown", 0)] * 2
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_failed_sensor_is_a_fault_and_gets_no_name(rate, failure):
+    fault, spoil = FAILURES[failure]
+    sound = samples.ship(1, 1, rate)
+    found = identify([sound, spoil(sound), sound], rate)
+    assert found["fault"].tolist() == ["", fault, ""]
+    assert found["label"].tolist() == ["sim-coaster", "unknown" if fault else "sim-coaster", "sim-coaster"]
+    assert (found["confidence"][1] == 0) == bool(fault)
 
 
 def test_refuses_nan_and_audio_that_lacks_the_band():
@@ -52,9 +91,16 @@ def test_refuses_nan_and_audio_that_lacks_the_band():
         identify([np.zeros(9)], 4000)
 
 
-def test_lofar_is_the_rms_of_hamming_spectra():
-    settings, window = LofarSettings.for_rate(8000), samples.ship(2, 1, 8000)
-    scaled = (window.astype(float) - window.mean()) / np.ptp(window)
-    lines = [np.fft.fft(scaled[992 * i :][:2048] * np.hamming(2048)) for i in range(7)]
-    expected = np.sqrt(np.mean(np.abs(lines) ** 2, axis=0))[LOWEST_BIN:819]
-    np.testing.assert_allclose(spectrum(window, settings), expected, rtol=1e-3)
+@pytest.mark.parametrize("settings", [LofarSettings.for_rate(8000), LofarSettings.as_in_paper(5512)])
+def test_features_follow_their_definition(settings):
+    window, size = samples.ship(2, 1, settings.rate_hz), settings.fft_size
+    centred, hop = window.astype(float) - window.mean(), (len(window) - size) // (settings.frames - 1)
+    spectra = [np.fft.fft(centred[hop * i :][:size] * np.hamming(size)) / size for i in range(settings.frames)]
+    line = np.sqrt(np.mean(np.abs(spectra) ** 2, axis=0))[LOWEST_BIN:][: settings.bins]
+    cells = np.array([np.sqrt(np.mean(line[a:b] ** 2)) for a, b in pairwise(settings.cell_edges)])
+    levels = np.array([10 * np.log10(np.mean(cells[a:b] ** 2)) for a, b in pairwise(settings.band_edges)])
+    tonals = oracles.tpsw(cells, settings.half_width, settings.gap, settings.threshold)
+    lofar = Lofar(settings)
+    np.testing.assert_allclose(lofar.line(window), line, rtol=1e-3)
+    expected = np.append(tonals, levels - levels.sum() / max(len(levels), 1))
+    np.testing.assert_allclose(lofar.describe(lofar.line(window)), expected, atol=1e-3)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -9,11 +11,11 @@ def rng():
 
 
 def test_a_passing_ship_shifts_its_tonals_by_doppler():
-    ship = FLEET[4]
-    line_hz = max((line for line in ship.auxiliaries if line[0] > 300), key=lambda line: line[1])[0]
+    line_hz = 2000
+    ship = replace(FLEET[4], propulsion=(), generator=(), pumps=((line_hz, -10),))
 
     def peak_hz(closest_at_s):
-        audio = simulate_ship(ship, Passage(closest_m=1, closest_at_s=closest_at_s, sea_db=-40), 8, 8000, rng())
+        audio = simulate_ship(ship, Passage(1, closest_m=1, closest_at_s=closest_at_s, sea_db=-40), 8, 8000, rng())
         near = slice(int(8 * line_hz * 0.985), int(8 * line_hz * 1.015))
         return (near.start + np.abs(np.fft.rfft(audio))[near].argmax()) / 8
 

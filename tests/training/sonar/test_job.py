@@ -1,46 +1,31 @@
-import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import soundfile
 
 import samples
-from skerry.edge import ShipIdentifier, load_bundle
+import vessels
+from skerry.edge import Bundle, ShipIdentifier, load_bundle
 from skerry.edge.self_test import run_test_vectors
-from skerry.edge.sonar.lofar import LofarSettings
 from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.progress import silent
 from skerry.training import train_sonar
-from skerry.training.progress import silent
 from skerry.training.sonar.data import sonar_data
-from skerry.training.sonar.fitting import BY_RECORDING, BY_TIME
-from skerry.training.sonar.recordings import find_clips
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    """Two recordings of Alpha, at different rates and one in stereo, and one of Bravo."""
-    root = tmp_path_factory.mktemp("ships")
-    for name, index, seconds, rate in [
-        ("Alpha/1.wav", 0, 5, 16000),
-        ("Alpha/2.FLAC", 0, 5, 22050),
-        ("Bravo/1.wav", 1, 9, 16000),
-    ]:
-        audio = samples.ship(index, seconds, rate, seed=rate)
-        (root / name).parent.mkdir(exist_ok=True)
-        soundfile.write(root / name, np.column_stack([audio, audio]) if rate == 22050 else audio, rate)
-    return root
+from skerry.training.sonar.estimators import fit
+from skerry.training.sonar.evaluation import score_sonar
+from skerry.training.sonar.fitting import IN_TIME, STRANGERS
+from skerry.training.sonar.job import PLENTY_S
+from skerry.training.sonar.recipes import DEPLOYABLE_MODELS, Recipe
 
 
 @pytest.mark.parametrize(("options", "rate_hz"), [({}, 8000), ({"decimate": 1}, 16000), ({"rate_hz": 5500}, 5500)])
 def test_trains_from_a_folder_for_each_label(folder, options, rate_hz):
     bundle = train_sonar(folder, **options)
     card = bundle.sonar.card
-    assert (card.labels, card.lofar.rate_hz, set(card.scores)) == (
-        ("Alpha", "Bravo"),
-        rate_hz,
-        {BY_RECORDING, BY_TIME},
-    )
-    assert ShipIdentifier(bundle).process(samples.ship(1, 2.5, seed=9), 16000)["label"].tolist() == ["Bravo"] * 2
+    assert (card.labels, card.lofar.rate_hz) == (("Alpha", "Bravo"), rate_hz)
+    assert {"accuracy, split by recording", f"accuracy, {IN_TIME}"} < set(card.scores)
+    audio = np.concatenate([samples.ship(1, 2, seed=9), samples.ship(6, 2)])
+    assert ShipIdentifier(bundle).process(audio, 16000)["label"].tolist() == ["Bravo"] * 2 + ["unknown"] * 2
     assert bundle.pulses is load_bundle().pulses
     run_test_vectors(bundle)
 
@@ -51,43 +36,35 @@ def test_a_manifest_from_a_spreadsheet_gives_the_same_bundle(folder):
     assert train_sonar(folder / "m.csv").id == train_sonar(folder).id
 
 
-def test_no_fold_learns_from_audio_near_what_it_is_scored_on(folder):
-    data = sonar_data(find_clips(folder), LofarSettings.for_rate(8000), np.random.default_rng(0), silent)
-    times_scored = np.zeros(len(data.rows))
-    for learn, test in data.folds():
-        times_scored += test
-        for row in data.rows[test]:
-            near = data.rows[learn & (data.rows["recording"] == row["recording"])]
-            assert len(near) == 0 if row["label"] == 0 else np.abs(near["time"] - row["time"]).min() >= 2
-    np.testing.assert_array_equal(times_scored, data.rows["scored"])
+@pytest.mark.parametrize(("ships", "features"), [(2, "lofar"), (3, "pca")])
+@pytest.mark.parametrize("model", DEPLOYABLE_MODELS)
+def test_a_deployed_model_answers_as_its_library_does(model, ships, features):
+    clips, recipe = vessels.simulated(ships, rate=2000), Recipe(model, features)
+    bundle = Bundle.from_bytes(train_sonar(clips, recipe=recipe).to_bytes())
+    settings = bundle.sonar.card.lofar
+    library = fit(recipe, sonar_data(clips, settings, None, silent, PLENTY_S), seed=0)
+    rows = sonar_data(vessels.simulated(8, runs=1, rate=2000), settings, None, silent).features
+    found = ShipIdentifier(bundle).probabilities(rows)
+    np.testing.assert_array_equal(found.argmax(axis=1), library.predict(rows))
+    if model not in ("ridge", "logistic-ovo"):
+        np.testing.assert_allclose(found, library.estimator.predict_proba(library.inputs(rows)), atol=1e-5)
+    run_test_vectors(bundle)
 
 
-@pytest.mark.parametrize(
-    ("rows", "cause"),
-    [
-        ("Alpha/1.wav,A\nnowhere.wav,B", r"line 3 \(nowhere.wav\): No such file"),
-        ("Alpha/1.wav,A\nbad.csv,B", "line 3 .*not readable as audio"),
-        ("Alpha/1.wav,A\nBravo/1.wav,a", "line 3 .*differ only in letter case"),
-        ("Alpha/1.wav,\nBravo/1.wav,", "no labels yet"),
-        ("Alpha/1.wav,A\nBravo/1.wav,A", "two labels"),
-    ],
-)
-def test_names_the_cause(folder, rows, cause):
-    (folder / "bad.csv").write_text("path,label\n" + rows)
-    with pytest.raises(SkerryError, match=cause):
-        train_sonar(folder / "bad.csv")
+@pytest.mark.parametrize("recipe", [Recipe("knn"), Recipe("svm-ovo"), Recipe("lda", "kernel-pca")])
+def test_asking_for_another_says_which_can_be_deployed(recipe):
+    with pytest.raises(SkerryError, match="it can run xgboost, lda, ridge, logistic-ova, logistic-ovo"):
+        train_sonar("nowhere.csv", recipe=recipe)
 
 
-def test_names_real_vessels_at_the_end_of_a_passage_from_its_start(public_data, tmp_path):
-    ends = []
-    for row in csv.DictReader((public_data / "deepship/manifest.csv").read_text().splitlines()):
-        audio, rate = soundfile.read(public_data / "deepship" / row["path"], dtype="float32")
-        (tmp_path / row["label"]).mkdir(exist_ok=True)
-        soundfile.write(tmp_path / row["label"] / row["path"], audio[: len(audio) * 6 // 10], rate, "FLOAT")
-        ends.append((row["label"], audio[len(audio) * 7 // 10 :], rate))
-    bundle = train_sonar(tmp_path)
-    right = np.concatenate(
-        [ShipIdentifier(bundle).process(audio, rate)["label"] == label for label, audio, rate in ends]
-    )
-    print(f"{right.sum()} of {len(right)} windows")
-    assert right.mean() >= 0.95
+def test_labels_that_sound_alike_are_still_named_unless_strictness_is_asked_for():
+    twins = [replace(clip, label=f"twin {i % 2}") for i, clip in enumerate(vessels.simulated(1, runs=4))]
+    usual, strict = (train_sonar(twins, false_names=share).sonar.card for share in (None, 0.01))
+    assert usual.least_resemblance < strict.least_resemblance
+    assert usual.scores[STRANGERS] < 0.5 < 0.9 < strict.scores[STRANGERS]
+
+
+def test_names_real_vessels_at_the_end_of_a_passage_and_no_weather_or_animal(public_data):
+    bundle = train_sonar(vessels.real(public_data, end=0.6))
+    assert score_sonar(bundle, vessels.real(public_data, start=0.7)).accuracy >= 0.95
+    assert score_sonar(bundle, vessels.weather_and_animals(public_data)).accuracy >= 0.95

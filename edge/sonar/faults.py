@@ -1,0 +1,38 @@
+"""Tells a failed hydrophone from its raw samples. Once they are filtered, the signs are gone."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from skerry.firmware_bridge.errors import SkerryError
+from skerry.kernels.arrays import Floats
+from skerry.kernels.cutter import gauge
+
+SensorFault: TypeAlias = Literal["dead", "stuck", "clipped"]
+
+SWINGS = (1e-12, 1e12)  # Between these, float32 holds the power of every bin.
+FLAT_SHARE = 0.25
+RAILED_SHARE = 0.02
+FEWEST_LAPS = 4  # Of a buffer that is sent over and over, in one window.
+IDLE_LEVELS, IDLE_SWING = 5, 0.02  # A converter with no input toggles its lowest bits.
+
+
+def find_fault(window: Floats, offset: float) -> SensorFault | None:
+    """The sensor sent `window + offset`."""
+    low, high, at_low, at_high, flat, flat_level = gauge(window)
+    if high - low > SWINGS[1]:
+        raise SkerryError(f"the audio swings by more than {SWINGS[1]:g}")
+    if flat >= FLAT_SHARE * len(window):
+        return "stuck" if flat_level + offset else "dead"
+    if high - low < SWINGS[0]:
+        return "dead"
+    if at_low + at_high >= RAILED_SHARE * len(window):
+        return "dead" if high - low < IDLE_SWING and len(np.unique(window)) <= IDLE_LEVELS else "clipped"
+    return "stuck" if at_high >= FEWEST_LAPS and _loops(window, high) else None
+
+
+def _loops(window: Floats, high: float) -> bool:
+    """A lap holds a whole number of the peaks, so try the distances from the first peak to the next few."""
+    peaks = np.flatnonzero(window == high)
+    laps = peaks[1 : min(len(peaks) // FEWEST_LAPS, 8) + 1] - peaks[0]
+    return any(np.array_equal(window[lap:], window[:-lap]) for lap in laps)
