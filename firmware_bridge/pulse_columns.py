@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from skerry.firmware_bridge.errors import SkerryError
@@ -62,6 +63,14 @@ LONG_UNITS = {
     "rad": "radian radians",
 }
 _SHORT_UNITS = {long: short for short, longs in LONG_UNITS.items() for long in longs.split()}
+_ALL_UNITS = {*_SHORT_UNITS, *(unit.lower() for quantity in QUANTITIES.values() for unit in quantity.units)}
+_NAMES = {
+    name: (key, vague)
+    for key, quantity in QUANTITIES.items()
+    for vague, names in [(False, quantity.names), (True, quantity.vague_names)]
+    for name in names.split()
+}
+_ALL_NAMES = tuple(_NAMES)
 _SYMBOLS = str.maketrans({"\N{GREEK SMALL LETTER MU}": "u", "°": "deg", "º": "deg"})
 _BRACKETED = re.compile(r"([^(\[{]*)[(\[{]([^)\]}]*)[)\]}]\s*")
 
@@ -95,16 +104,19 @@ def unit_names(quantity: str) -> str:
     return f"{', '.join(others)} or {last}"
 
 
+@lru_cache(1024)
 def read_heading(text: str) -> Heading:
     """Understands toa_us, TOA (s), PW [μs], Frequency/GHz and the like."""
     bracketed = _BRACKETED.fullmatch(text)
     name, unit = (squeeze(bracketed[1]), bracketed[2].strip()) if bracketed else (squeeze(text), "")
-    for key, quantity in QUANTITIES.items():
-        for known in f"{quantity.names} {quantity.vague_names}".split():
-            rest = name[len(known) :]
-            if name.startswith(known) and (not rest or find_unit(key, rest.removeprefix("in"))):
-                return Heading(key, known not in quantity.names.split(), known, rest.removeprefix("in") or unit)
-    return Heading(None, True, name, unit or "".join(re.split(r"[\s_/]+", text.strip())[1:][-1:]))
+    last_word = text.rstrip().replace("_", " ").replace("/", " ").rpartition(" ")[2]
+    for known in filter(name.startswith, _NAMES) if name.startswith(_ALL_NAMES) else ():
+        (key, vague), rest = _NAMES[known], name[len(known) :].removeprefix("in")
+        plural = rest == "s" and last_word.lower() != "s"  # "Times" and "ts" say nothing of seconds.
+        if name == known or (find_unit(key, rest) and not plural):
+            return Heading(key, vague, known, rest or unit)
+    is_unit = last_word != text and squeeze(last_word) in _ALL_UNITS
+    return Heading(None, True, name, unit or last_word * is_unit)
 
 
 def read_choices(columns: Sequence[str]) -> dict[str, Choice]:

@@ -111,12 +111,11 @@ def _above_numbers(lines: Sequence[str], name: str) -> _Header:
 
 def _headings(line: str, separator: str, name: str) -> list[str]:
     words = split_line(line.lstrip("#%"), separator, name)
-    if len(words) > MAX_COLUMNS and separator != " ":
+    if len(words) > MAX_COLUMNS:
         raise SkerryError(f"{name} has more than {MAX_COLUMNS} columns")
     if separator != " ":
         return words
     cells: list[str] = []  # Between spaces, "Pulse width (us)" is still one heading.
-    words = words[:MAX_COLUMNS]
     while words:
         known = (n for n in (4, 3, 2) if read_heading(" ".join(words[:n])).quantity)
         count = next(known, 2 if words[1:] and words[1].startswith(("(", "[")) else 1)

@@ -68,8 +68,8 @@ class TextPulses(Source[Pulses]):
                 yield from self._parse(lines[len(lines) // 2 :])
                 return
             try:
-                self._header = _rows_under(lines[0].decode(errors="replace"))
-            except SkerryError:
+                self._header = _rows_under(lines[0].decode())
+            except (SkerryError, UnicodeDecodeError):
                 self.link.corrupt_frames += 1
 
     def _follow_clock(self, pulses: Pulses) -> Iterator[Pulses | Event]:

@@ -1,4 +1,5 @@
 import csv
+import io
 import re
 import shlex
 from decimal import ROUND_HALF_UP, Decimal
@@ -132,6 +133,7 @@ def test_the_public_tables(public_data):
         ("toa_us,rf_mhz,pw_us,pa_dbm\n", "no column for doa.*add --column doa="),
         ("a,b,c,d,e\n1,2,3,4,5\n", "its header is a, b, c, d, e"),
         (HEADER + ",TOA_US\n", "two columns for toa"),
+        (HEADER.replace("toa_us", "Times"), "no column for toa"),
         (HEADER + ",PRI\n", "no unit for PRI;.* --column pri=PRI:"),
         (HEADER.replace("pa_dbm", "PA (V)"), "must be in dBm, .* not V"),
         (HEADER + "\n1,2,3,4,5\n\n1,2,3,nan,5\n", "row 4, column 4: pa_dbm is NaN"),
@@ -182,3 +184,13 @@ def test_floats_come_back_to_the_last_bit(read):
 def test_refuses_what_is_no_time(cell):
     with pytest.raises(SkerryError, match="column 1"):
         one_row(f"{cell},1,1,1,1")
+
+
+@given(st.lists(st.text(' ,;"\n#x1', max_size=6), min_size=1, max_size=8), st.sampled_from(",;\t"))
+def test_any_note_that_the_csv_module_writes_is_passed_over(notes, separator):
+    text = io.StringIO()
+    rows = [(i, note, 2, 3, 4, 5, note) for i, note in enumerate(notes)]
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    layout = find_layout([separator.join(["toa_ns", "note", *HEADER.split(",")[1:], "more"])], "", {})
+    pulses, rest = PulseRows(layout, "").read(text.getvalue().encode())
+    assert (pulses["toa_ns"].tolist(), set(pulses["doa_deg"]), rest) == (list(range(len(notes))), {5}, b"")
