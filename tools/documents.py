@@ -9,7 +9,7 @@ from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.tables import open_text
 
 FORMAT = 1
-MAX_CHARACTERS = 64 << 20
+MAX_CHARACTERS = 16 << 20
 
 Document = TypeVar("Document", bound=msgspec.Struct)
 

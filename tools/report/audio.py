@@ -12,7 +12,7 @@ from skerry.tools.report.page import Section, duration
 from skerry.tools.report.timeline import Timeline
 from skerry.training.sonar.lofargram import Lofargram, lofargram
 
-MAX_LINES = 1000
+MAX_LINES = 800
 TICKS_HZ = (10, 50, 100, 200, 500, 1000, 2000, 3000, 5000, 10_000, 20_000)
 ROWS = 270  # Of frequencies: a row for each pixel, so that the browser drops no tonal in scaling.
 PANEL_INCHES = 3.1

@@ -83,7 +83,7 @@ def draw_plan(emitters: Sequence[Emitter], tracks: Sequence[Track], vessels: Seq
     for i, (track, at) in enumerate(placed[: rows * columns]):
         row, column = divmod(i, columns)
         axes = square(MARGIN + SIDE + GAP + column * (side + GAP), (rows - 1 - row) * (side + GAP), side)
-        view = _View(axes, at, max(2.2 * (track.contact.major_m or 0), 20), 1)
+        view = _View(axes, at, 25 * (2 * (track.contact.major_m or 0) // 25 + 1), 1)
         view.ships(placed, ships, named=False)
         axes.set(xticks=[], yticks=[])
         axes.text(0.04, 0.9, f"Contact {track.contact.contact}", transform=axes.transAxes)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from skerry.edge.reports import Contact, Emitter, Pulse, PulseSummary, Vessel
 from skerry.kernels.arrays import NO_EMITTER
-from skerry.tools.report.bearings import DIRECT, STRAY, Bearings
+from skerry.tools.report.bearings import DIRECT, SCATTERED, STRAY, Bearings
 from skerry.tools.report.clock import Clock
 from skerry.tools.report.page import Section, spell
 from skerry.tools.report.plan import Track, draw_plan
@@ -46,7 +46,9 @@ class RadarLog:
             case Emitter():
                 self._radar(report.emitter).place = report
             case Contact():
-                self.clock.read(report.time_s)
+                time_s = self.clock.read(report.time_s)
+                if report.status == "held":
+                    self._summaries.add_one(time_s, report.bearing_deg, SCATTERED)
                 key = (self.clock.spells, report.contact)  # Numbers start again with the sensor.
                 self._tracks.setdefault(key, Track(report)).update(report)
                 if report.withdrawn:
@@ -86,7 +88,7 @@ class RadarLog:
             if self.pulses.count:
                 self.pulses.show(section, "Pulses by time and bearing, coloured by path.")
             else:
-                self._summaries.show(section, "Each emitter's bearing along time. A point is one summary.")
+                self._summaries.show(section, "Bearings along time. A point is one report of a radar or a contact.")
             radars = sorted(self._radars.items(), key=lambda item: -item[1].pulses)
             section.table(RADAR_HEADER, [_radar_row(*item) for item in radars], 2)
 

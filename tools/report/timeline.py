@@ -9,7 +9,7 @@ from skerry.kernels.arrays import Array
 from skerry.tools.report.drawing import BLUE, GREY, INK, LINE, brief, time_unit
 from skerry.tools.report.page import Section
 
-BINS = 1024
+BINS = 768  # Fewer than the pixels across, so that the browser drops no lone window in scaling.
 MAX_LANES = 16
 MAX_LABELS = 2000
 OTHERS = "(all others)"
