@@ -13,7 +13,7 @@ from skerry.firmware_bridge.number_rows import BadCell, RowReader
 from skerry.firmware_bridge.pulse_columns import QUANTITIES, REQUIRED, read_choices
 from skerry.firmware_bridge.pulse_layout import FIRST_LINES, Layout, find_layout
 from skerry.firmware_bridge.tables import MAX_ROW, first_lines, join_quoted, open_text
-from skerry.kernels.arrays import PULSE, Pulses, make_pulses
+from skerry.kernels.arrays import PULSE, Pulses, joined, make_pulses
 
 CHARACTERS_AT_ONCE = 1 << 18
 MAX_NAMES, MAX_NAME = 10_000, 200
@@ -30,7 +30,7 @@ def read_pulses(path: FilePath, columns: Sequence[str] = ()) -> Pulses:
 
     `columns` says what the header does not, in the words of `--column`: ["toa=TOA:s", "rf=2:GHz"].
     """
-    return np.concatenate([np.zeros(0, PULSE), *PulseTable(path, columns)])
+    return joined([np.zeros(0, PULSE), *PulseTable(path, columns)])
 
 
 class PulseTable:

@@ -14,7 +14,7 @@ from skerry.firmware_bridge.errors import SkerryError, explain
 from skerry.firmware_bridge.files import FilePath
 from skerry.firmware_bridge.progress import Progress, silent
 from skerry.firmware_bridge.pulse_table import PulseTable
-from skerry.kernels.arrays import PULSE, Array, Pulses
+from skerry.kernels.arrays import PULSE, Array, Pulses, joined
 
 PAGE = 1 << 9  # Rows. A block and a run are whole pages.
 BLOCK = 1 << 15
@@ -125,7 +125,7 @@ class _Runs:
             starts = np.sort(pages[first : first + step]) * PAGE
             stretches = starts.tolist(), np.minimum(PAGE, self._count - starts).tolist()
             pulses, rows = _by_time(
-                _joined(pulses, self._pulses.read(*stretches)), _joined(rows, self._rows.read(*stretches))
+                joined([pulses, self._pulses.read(*stretches)]), joined([rows, self._rows.read(*stretches)])
             )
             ready = len(pulses)
             if first + step < len(pages):  # All that comes before the next page is in hand.
@@ -144,11 +144,6 @@ def _by_time(pulses: Pulses, rows: Array) -> tuple[Pulses, Array]:
     tied = np.union1d(equal, equal + 1)
     order[tied] = order[tied][np.lexsort((rows[order[tied]], ordered[tied]))]
     return pulses.take(order), rows[order]
-
-
-def _joined(first: Array, second: Array) -> Array:
-    """numpy would copy records field by field."""
-    return np.concatenate([first.view(np.uint8), second.view(np.uint8)]).view(first.dtype)
 
 
 def _by_row(blocks: Iterable[tuple[Array, Array]]) -> Iterator[Array]:

@@ -1,10 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from skerry.edge.engines import import_extra
 from skerry.tools.cli import printable
 from skerry.tools.commands import options, pulse_tables
+from skerry.tools.commands.positions import positions
 from skerry.tools.results import open_output
 
 
@@ -13,7 +15,10 @@ from skerry.tools.results import open_output
 @click.option("-o", "--output", type=options.PATH, default="report.html", help="The page to write.")
 @options.bundle
 @pulse_tables.columns
-def report(files: tuple[Path, ...], output: Path, bundle: str | None, columns: tuple[str, ...]) -> None:
+@positions
+@click.option("--nmea", type=options.PATH, help="An NMEA 0183 log that goes with a pulse table.")
+@click.option("--nmea-offset", metavar="SECONDS", type=click.FloatRange(-1e10, 1e10), default=0, help="Delay the log.")
+def report(files: tuple[Path, ...], output: Path, bundle: str | None, **tables: Any) -> None:
     """Draw results as one HTML page that opens offline.
 
     FILES are recordings, pulse tables, bundles, the JSON of compare or bench, the JSON lines of run, or a folder
@@ -22,12 +27,14 @@ def report(files: tuple[Path, ...], output: Path, bundle: str | None, columns: t
     \b
     Example:
       skerry report passage.wav -o passage.html
+      skerry report pulses.csv --emitter 8000,50 -o harbour.html
       skerry report old.skerry new.skerry manifest.csv -o flash.html
     """
-    options.spare_inputs(output, *files, bundle)
+    options.spare_inputs(output, *files, bundle, tables["sites"], tables["nmea"])
     import_extra("matplotlib", "report")
+    from skerry.tools.report.pulses import TableOptions
     from skerry.tools.report.sources import make_report
 
     with open_output(output) as file, pulse_tables.progress_if_long() as progress:
-        file.write(make_report(files, bundle, columns, progress))
+        file.write(make_report(files, bundle, TableOptions(**tables), progress))
     click.echo(f"Wrote {printable(str(output))}", err=True)

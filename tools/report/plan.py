@@ -99,7 +99,7 @@ class _View:
         self.key: dict[str, Line2D] = {}
         self._names = 0
         limits = (-reach_m / unit_m, reach_m / unit_m)
-        axes.set(xlim=limits, ylim=limits, aspect="equal", facecolor="#f6fafc")
+        axes.set(xlim=limits, ylim=limits, aspect="equal", facecolor="#eef5f9")
         axes.spines[:].set(visible=True, color=LINE)
 
     def frame(self, scaled: bool) -> None:
@@ -114,7 +114,8 @@ class _View:
 
     def emitters(self, emitters: Sequence[Emitter]) -> None:
         for emitter in emitters:
-            name = emitter.site or f"radar {emitter.emitter}"
+            # A site that is only a range and a bearing, or an MMSI, says no more than the picture does.
+            name = emitter.site if emitter.site and any(map(str.isalpha, emitter.site)) else f"radar {emitter.emitter}"
             if emitter.range_m:
                 self.mark("radar", complex(position(emitter.range_m, emitter.bearing_deg)), name)
             else:

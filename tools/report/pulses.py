@@ -1,35 +1,70 @@
 """The page for a pulse table: what a box would have made of it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.edge import PulseSorter
 from skerry.edge.bundle import Bundle
+from skerry.edge.radar import recorded
+from skerry.edge.radar.surroundings import surroundings_of
 from skerry.edge.radar.tally import PulseTally
 from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.nmea_source import read_nmea
 from skerry.firmware_bridge.progress import Progress
 from skerry.firmware_bridge.time_order import stream_pulses
-from skerry.kernels.arrays import NO_EMITTER
+from skerry.kernels.arrays import NO_EMITTER, Pulses
 from skerry.tools.report.bearings import STRAY
 from skerry.tools.report.page import Section
+from skerry.tools.report.radar_log import RadarLog
 from skerry.tools.report.watch import Watch
 
 
-def pulses_section(path: Path, bundle: Bundle, columns: Sequence[str], progress: Progress) -> Section:
-    watch, sorter, tally = Watch(), PulseSorter(bundle), PulseTally(bundle.id)
-    start_ns = None
-    for pulses in stream_pulses(path, columns, progress):
-        start_ns = pulses["toa_ns"][0] if start_ns is None else start_ns
-        found = sorter.process(pulses)
-        pulses["emitter"] = found["emitter"]
-        paths = np.where(found["emitter"] == NO_EMITTER, STRAY, found["direct"])
-        watch.radar.pulses.add((pulses["toa_ns"] - start_ns) / 1e9, pulses["doa_deg"], paths)
-        for report in [*tally.add(pulses, found["direct"]), *tally.summarise()]:
-            watch.add(report)
-    if start_ns is None:
+@dataclass(frozen=True)
+class TableOptions:
+    """As `skerry locate` takes them."""
+
+    columns: Sequence[str] = ()
+    emitter: Sequence[str] = ()
+    sites: str | None = None
+    position: str | None = None
+    true_bearings: bool = False
+    nmea: Path | None = None
+    nmea_offset: float = 0
+
+
+def pulses_section(path: Path, bundle: Bundle, given: TableOptions, progress: Progress) -> Section:
+    surroundings = surroundings_of(given.emitter, given.sites, given.position, has_nmea=bool(given.nmea))
+    nmea, watch = read_nmea(given.nmea) if given.nmea else None, Watch()
+    blocks, sorter = stream_pulses(path, given.columns, progress), _LoggedSorter(bundle, watch.radar)
+    for finding in recorded.locate(blocks, sorter, surroundings, nmea, given.nmea_offset, not given.true_bearings):
+        watch.add(finding)
+    if not watch.radar.pulses.count:
         raise SkerryError(f"{path} holds no pulses")
     section = Section("A pulse table", f"{path}, sorted with bundle {bundle.id}")
     watch.show(section)
     return section
+
+
+class _LoggedSorter(PulseSorter):
+    """Logs the pulses as they pass, by when their bearings are true ones."""
+
+    def __init__(self, bundle: Bundle, log: RadarLog) -> None:
+        super().__init__(bundle)
+        self._log, self._tally = log, PulseTally(bundle.id)
+        self._start_ns: int | None = None
+
+    def process(self, pulses: Pulses) -> NDArray[np.void]:
+        found, numbered = super().process(pulses), pulses.copy()
+        numbered["emitter"] = found["emitter"]
+        if self._start_ns is None:
+            self._start_ns = int(pulses["toa_ns"][0])
+            self._log.clock.follow(self._start_ns / 1e9)
+        paths = np.where(found["emitter"] == NO_EMITTER, STRAY, found["direct"])
+        self._log.pulses.add((pulses["toa_ns"] - self._start_ns) / 1e9, pulses["doa_deg"], paths)
+        for summary in [*self._tally.add(numbered, found["direct"]), *self._tally.summarise()]:
+            self._log.add(summary)
+        return found

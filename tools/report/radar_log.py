@@ -32,7 +32,7 @@ class RadarLog:
         self.clock = Clock()
         self.pulses, self._summaries = Bearings(), Bearings()
         self._radars: dict[int, _Radar] = {}
-        self._tracks: dict[tuple[int, int], Track] = {}
+        self._tracks: dict[tuple[int, int], Track] = {}  # By spell and number, since numbers may start again.
         self._vessels: dict[int, Vessel] = {}
         self._summarised = self._forgotten = 0
 
@@ -44,16 +44,10 @@ class RadarLog:
             case PulseSummary():
                 self._add_summary(report)
             case Emitter():
-                self._radar(report.emitter).place = report
+                radar = self._radar(report.emitter)
+                radar.place = report if report.range_m or not (radar.place and radar.place.range_m) else radar.place
             case Contact():
-                time_s = self.clock.read(report.time_s)
-                if report.status == "held":
-                    self._summaries.add_one(time_s, report.bearing_deg, SCATTERED)
-                key = (self.clock.spells, report.contact)  # Numbers start again with the sensor.
-                self._tracks.setdefault(key, Track(report)).update(report)
-                if report.withdrawn:
-                    del self._tracks[key]
-                self._tracks = self._bounded(self._tracks, lambda track: track.contact.echoes)
+                self._add_contact(report)
             case Vessel():
                 self._vessels.pop(report.mmsi, None)  # So that the one heard longest ago is first.
                 self._vessels[report.mmsi] = report
@@ -103,6 +97,18 @@ class RadarLog:
         if summary.bearing_deg is not None:
             radar.heading += cmath.rect(summary.direct, math.radians(summary.bearing_deg))
             self._summaries.add_one(time_s, summary.bearing_deg, DIRECT)
+
+    def _add_contact(self, contact: Contact) -> None:
+        time_s = self.clock.read(contact.time_s)
+        key, earlier = ((n, contact.contact) for n in (self.clock.spells, self.clock.spells - 1))
+        if contact.status == "held":
+            self._summaries.add_one(time_s, contact.bearing_deg, SCATTERED)
+        elif key not in self._tracks and earlier in self._tracks:  # Lost by the restart.
+            key = earlier
+        self._tracks.setdefault(key, Track(contact)).update(contact)
+        if contact.withdrawn:
+            del self._tracks[key]
+        self._tracks = self._bounded(self._tracks, lambda track: track.contact.echoes)
 
     def _radar(self, emitter: int) -> _Radar:
         self._radars = self._bounded(self._radars, lambda radar: radar.pulses)

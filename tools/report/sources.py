@@ -16,7 +16,7 @@ from skerry.tools.report.drawing import styled
 from skerry.tools.report.flash_check import flash_section
 from skerry.tools.report.page import Section, to_html
 from skerry.tools.report.pulse_comparison import pulse_comparison_section
-from skerry.tools.report.pulses import pulses_section
+from skerry.tools.report.pulses import TableOptions, pulses_section
 from skerry.tools.report.results import results_sections
 from skerry.tools.report.sonar_comparison import sonar_comparison_section
 
@@ -27,13 +27,13 @@ DOCUMENTS: dict[str, Callable[[Path], Section]] = {
 }
 
 
-def make_report(paths: Sequence[Path], bundle: str | None, columns: Sequence[str], progress: Progress) -> bytes:
+def make_report(paths: Sequence[Path], bundle: str | None, tables: TableOptions, progress: Progress) -> bytes:
     """Two bundles are tried on the other files. Otherwise each file gets a section."""
     bundles = [path for path in paths if _is_bundle(path)]
     with styled():
         if len(bundles) == 2:
             data = [path for path in paths if path not in bundles]
-            return to_html([flash_section(bundles[0], bundles[1], data, columns, progress)])
+            return to_html([flash_section(bundles[0], bundles[1], data, tables.columns, progress)])
         sections = [] if paths else [bundle_section(bundle or "The shipped bundle", load_bundle(bundle))]
         kinds = [_kind(path) for path in paths]
         if kinds == ["benchmark", "benchmark"]:
@@ -44,7 +44,7 @@ def make_report(paths: Sequence[Path], bundle: str | None, columns: Sequence[str
             elif kind == "audio":
                 sections.append(audio_section(path, load_bundle(bundle)))
             elif kind == "pulses":
-                sections.append(pulses_section(path, load_bundle(bundle), columns, progress))
+                sections.append(pulses_section(path, load_bundle(bundle), tables, progress))
             elif kind == "results":
                 sections += results_sections(path / "results.jsonl" if path.is_dir() else path, progress)
             else:

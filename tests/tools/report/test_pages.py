@@ -11,6 +11,7 @@ import pytest
 import soundfile
 
 import documents
+import harbours
 import samples
 from processes import skerry
 from skerry.edge import PulseSorter, ShipIdentifier, load_bundle
@@ -18,7 +19,10 @@ from skerry.edge.reports import Contact, Emitter, Fault, Passage, PulseSummary, 
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.progress import silent
 
-make_report = pytest.importorskip("skerry.tools.report.sources").make_report
+pytest.importorskip("matplotlib")
+
+from skerry.tools.report.pulses import TableOptions
+from skerry.tools.report.sources import make_report
 
 ODD = "<script>$\\x^$ & 船\x1b"
 ODD_SHOWN = "<script>$\\x^$ & 船\\x1b"
@@ -49,8 +53,8 @@ class Page(HTMLParser):
         return self.texts[start : start + count]
 
 
-def page(*names, bundle=None):
-    return Page(make_report([Path(name) for name in names], bundle, (), silent))
+def page(*names, bundle=None, **tables):
+    return Page(make_report([Path(name) for name in names], bundle, TableOptions(**tables), silent))
 
 
 def relabelled(change):
@@ -88,6 +92,15 @@ def test_a_pulse_table_shows_each_emitters_share():
     found, direct = page("t.csv"), PulseSorter().process(pulses)["direct"]
     assert found.after("7", 2) == ["800", f"{direct[pulses['emitter'] == 7].mean():.0%}"]
     assert any({"direct", "scattered"} <= set(picture) for picture in found.pictures)
+
+
+def test_a_table_with_its_emitter_gets_a_plan_view():
+    Path("t.csv").write_text(samples.table_text(harbours.hear(harbours.harbour()).pulses))
+    found = page("t.csv", emitter=["8000,50"])
+    assert found.after("Contacts") == ["3"]
+    assert {"radar", "contact", "East, km"} <= set(found.pictures[0])
+    rows = [found.texts[i + 4 : i + 6] for i, text in enumerate(found.texts) if text == "held"]
+    assert harbours.errors_m([[cell.replace(",", "") for cell in row] for row in rows]).max() < 30
 
 
 def test_pulled_results_get_a_section_for_each_box():

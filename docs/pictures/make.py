@@ -1,0 +1,64 @@
+"""Remakes the pictures beside this file, from simulation, with the code that draws a report."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from matplotlib.figure import Figure
+from PIL import Image
+
+from skerry.edge import PulseSorter, Site
+from skerry.edge.radar import recorded
+from skerry.edge.radar.earth import KNOT_MPS, to_global
+from skerry.edge.radar.geometry import position
+from skerry.edge.radar.surroundings import Surroundings
+from skerry.firmware_bridge.nmea import AisName, AisPosition
+from skerry.tools.report.audio import draw_lofargram, timeline_of
+from skerry.tools.report.drawing import styled
+from skerry.tools.report.plan import draw_plan
+from skerry.tools.report.radar_log import RadarLog
+from skerry.training.radar.harbour import Harbour, simulate_harbour
+from skerry.training.radar.scenes import Errors, Radar, Scene
+from skerry.training.sonar.fleet import FLEET, Passage, simulate_ship
+from skerry.training.sonar.lofargram import lofargram
+
+BUOY = 60.4, -1.1
+RATE_HZ = 8000
+
+
+def plan(rng: np.random.Generator) -> Figure:
+    ships = position(np.array([3000, 5000, 6500, 4200, 7200, 2400]), np.array([120, 200, 340, 15, 150, 305]))
+    knots, courses_deg = np.array([0, 14, 0, 11, 0, 18]), np.array([0, 290, 0, 130, 0, 200])
+    radars = Radar(8000, 50), Radar(6000, 255, (1310, 1420), rf_mhz=9414)
+    errors = Errors(loss=0.2, doa_deg=5, pa_db=2, toa_us=0.2, rf_mhz=0.5, pw_share=0.03)
+    scenes = [Scene(radar, ships, np.linspace(12, 25, len(ships)), errors=errors) for radar in radars]
+    heard = simulate_harbour(Harbour(scenes, position(knots * KNOT_MPS, courses_deg)), 40, rng)
+
+    surroundings = Surroundings([Site.at(radar.range_m, radar.bearing_deg) for radar in radars], position=BUOY)
+    latitudes, longitudes = to_global(BUOY, ships)
+    for i, name in enumerate(["SIM COASTER", "SIM FERRY", "SIM TANKER", "SIM TUG"]):  # The rest carry no AIS.
+        place = float(latitudes[i]), float(longitudes[i])
+        surroundings.tell(AisPosition(i + 1, *place, float(courses_deg[i]), float(knots[i]), is_ship=True), 0)
+        surroundings.tell(AisName(i + 1, name), 0)
+    log = RadarLog()
+    for finding in recorded.locate([heard.unlabelled()], PulseSorter(), surroundings):
+        log.add(finding)
+    return draw_plan(*log.plan())
+
+
+def three_ships(rng: np.random.Generator) -> Figure:
+    passage = Passage(closest_m=300, closest_at_s=30)
+    sound = np.concatenate([simulate_ship(FLEET[i], passage, 60, RATE_HZ, rng) for i in (3, 10, 8)])
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        soundfile.write(file.name, sound, RATE_HZ)
+        gram = lofargram(file.name)
+    return draw_lofargram(gram, timeline_of(gram), panel_inches=2.6)
+
+
+with styled():
+    for name, draw in [("plan", plan), ("lofargram", three_ships)]:
+        draw(np.random.default_rng(0)).savefig(content := io.BytesIO(), dpi=120)
+        picture = Image.open(content).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE)  # A third of the size.
+        picture.save(Path(__file__).with_name(f"{name}.png"), optimize=True)
