@@ -1,27 +1,23 @@
 """The running lookout: joins ports, channels, the output and the box, with a thread for each."""
 
-import logging
-import os
-import select
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import msgspec
 
 from skerry.edge.bundle import Bundle, load_bundle
 from skerry.edge.channel import Channel
 from skerry.edge.crew import Crew
 from skerry.edge.inlet import Health, Inlet
 from skerry.edge.outlet import Outlet
+from skerry.edge.outputs import Outputs, log, write_all
 from skerry.edge.radar.channel import PulseChannel
-from skerry.edge.radar.exports import TllWriter
 from skerry.edge.radar.nmea_channel import NmeaChannel
 from skerry.edge.radar.plotter import Plotter
 from skerry.edge.radar.surroundings import surroundings_of
-from skerry.edge.reports import Contact, Pulse, Ready, Report
+from skerry.edge.reports import Ready
 from skerry.edge.settings import Settings
 from skerry.edge.sonar.channel import AudioChannel
 from skerry.firmware_bridge.datagrams import SCHEME, Datagrams
@@ -38,28 +34,29 @@ if TYPE_CHECKING:
     from skerry.edge.box.assembly import Box
 
 PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
-TLL_ROOM = 16_000  # Bytes. More would be stale by the time that a slow line had carried them.
-log = logging.getLogger("skerry")
+SWITCH_S = 0.0002  # The longest that a frame of pulses waits for another thread to give up the interpreter.
 
 
 class Service:
-    def __init__(self, settings: Settings, output_fd: int = 1) -> None:
+    def __init__(self, settings: Settings, output_fd: int | None = 1) -> None:
+        """The JSON lines go to the port of the `results` setting, or else to `output_fd`, if there is one."""
         self._settings, self._output_fd = settings, output_fd
-        self.watcher: Callable[[Sequence[Report]], None] | None = None  # Takes the place of standard output.
         self._crew = Crew()
         self._inlets: list[Inlet] = []
         self._lines: dict[str, Line] = {}
-        self._problems: dict[str, str | None] = {}
         self._control_advanced_at = time.monotonic()
-        self._outlet = Outlet(self._line(settings.results).write if settings.results else self._print)
+        write_lines = self._line(settings.results).write if settings.results else self._print
+        self.outputs = Outputs(write_lines, self._tll_port(settings.tll).write if settings.tll else None)
         self._box: Box | None = None
         if settings.state:
             from skerry.edge.box import assembly
 
-            self._box = assembly.Box(Path(settings.state), settings, self._inlets, lambda: self._outlet.dropped_lines)
+            self._box = assembly.Box(
+                Path(settings.state), settings, self._inlets, lambda: self.outputs.lines.dropped_lines
+            )
+            self.outputs.watchers.append(self._box.add)
         self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle)
         self._plotter: Plotter | None = None
-        self._tll_writer, self._tll = TllWriter(), self._tll_outlet(settings.tll) if settings.tll else None
         self._add_inlets(self._bundle)
         self._control_line = self._line(settings.control) if settings.control else None
 
@@ -67,31 +64,26 @@ class Service:
         """Listen until `stop`, and then finish with what has already arrived."""
         crew, box = self._crew, self._box
         self._open_ports()
-        self._emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
-        crew.start(self._outlet.run)
-        listeners = [crew.start(partial(inlet.run, lambda: crew.stopping)) for inlet in self._inlets]
-        plotting = self._plotter and crew.start(self._plotter.run)
-        if self._tll:
-            crew.start(self._tll.run)
-        workers = [crew.start(work) for work in box.workers] if box else []
+        sys.setswitchinterval(SWITCH_S)
+        self.outputs.emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
+        for outlet in self.outputs.outlets:
+            crew.start(outlet.run)
+        # Each stage feeds the next, so they are closed in this order.
+        stages: list[tuple[Callable[[], None], list[Callable[[], None]]]] = [
+            (self.stop, [partial(inlet.run, lambda: crew.stopping) for inlet in self._inlets])
+        ]
+        stages += [(self._plotter.close, [self._plotter.run])] if self._plotter else []
+        stages += [(box.close, list(box.workers))] if box else []
+        running = [(close, [crew.start(work) for work in works]) for close, works in stages]
         if box and self._control_line:
             crew.start(partial(self._answer, box, self._control_line))
         crew.watch(self._advances)
 
-        for thread in listeners:
-            thread.join(PATIENCE_S)
-        if self._plotter and plotting:
-            self._plotter.close()
-            plotting.join(PATIENCE_S)
-        if self._tll:
-            self._tll.drain(PATIENCE_S)
-        if box:
-            box.close()
-        for thread in workers:
-            thread.join(PATIENCE_S)
-        self._outlet.drain(PATIENCE_S)
-        if self._outlet.dropped_lines:
-            log.warning("%d lines of output were dropped: their reader did not keep up", self._outlet.dropped_lines)
+        for close, threads in running:
+            close()
+            for thread in threads:
+                thread.join(PATIENCE_S)
+        self.outputs.drain(PATIENCE_S)
         crew.raise_any_error()
 
     def health(self) -> list[Health]:
@@ -104,23 +96,23 @@ class Service:
     def _line(self, name: str, baud: int | None = None) -> Line:
         return self._lines.setdefault(name, Line(name, baud or self._settings.baud, self._settings.dtr))
 
-    def _tll_outlet(self, name: str) -> Outlet:
-        port = Datagrams(name) if name.startswith(SCHEME) else self._line(name, self._settings.tll_baud)
-        return Outlet(port.write, room=TLL_ROOM)
+    def _tll_port(self, name: str) -> Line | Datagrams:
+        return Datagrams(name) if name.startswith(SCHEME) else self._line(name, self._settings.tll_baud)
 
     def _add_inlets(self, bundle: Bundle) -> None:
         s, keeper = self._settings, self._box.recorder if self._box else None
+        emit = self.outputs.emit
         channel: Channel[Any]
         surroundings = surroundings_of(s.emitter, s.sites, s.position, has_nmea=bool(s.nmea))
         if s.nmea:
             channel = NmeaChannel(NmeaSource(Link("nmea")), surroundings)
-            self._inlets.append(Inlet(self._line(s.nmea, s.nmea_baud), channel, self._emit))
+            self._inlets.append(Inlet(self._line(s.nmea, s.nmea_baud), channel, emit))
         if s.pulses and (s.nmea or s.emitter or s.position):
-            self._plotter = Plotter(surroundings, self._emit, use_heading=not s.true_bearings)
+            self._plotter = Plotter(surroundings, emit, use_heading=not s.true_bearings)
         if s.pulses:
             pulses = (TextPulses if s.pulse_format == "text" else FramedPulses)(Link("pulses"))
             channel = PulseChannel(pulses, bundle, s.engine, keeper, s.each_pulse, self._plotter)
-            self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, self._emit))
+            self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, emit))
         if s.audio:
             link = Link("audio")
             if s.audio_format == "framed" or not s.audio_rate:
@@ -128,7 +120,7 @@ class Service:
             else:
                 raw = RawAudio(link, s.audio_format, s.audio_rate, s.audio_channels)
                 channel = AudioChannel(raw, bundle, s.engine, keeper)
-            self._inlets.append(Inlet(self._line(s.audio, s.audio_baud), channel, self._emit))
+            self._inlets.append(Inlet(self._line(s.audio, s.audio_baud), channel, emit))
 
     def _open_ports(self) -> None:
         """A missing port is an error. But a box must stay reachable, so it starts if any of its ports opens."""
@@ -149,7 +141,7 @@ class Service:
         return [*control, *(loop.advanced_at for loop in [*self._inlets, self._plotter] if loop)]
 
     def _answer(self, box: "Box", line: Line) -> None:
-        outlet = self._outlet
+        outlet = self.outputs.lines
         if line.name != self._settings.results:
             outlet = Outlet(line.write)
             self._crew.start(outlet.run)
@@ -158,35 +150,12 @@ class Service:
                 outlet.reply(frame)
             self._control_advanced_at = time.monotonic()
 
-    def _emit(self, reports: Sequence[Report]) -> None:
-        if not reports:
-            return
-        rest = [report for report in reports if type(report) is not Pulse]
-        if self.watcher:
-            self.watcher(reports)
-        if self._settings.results or not self.watcher:
-            self._outlet.put(_ENCODER.encode_lines(reports), bulk=not rest)
-        if self._box and rest:
-            self._box.add(rest)
-        if self._tll and (contacts := [report for report in rest if isinstance(report, Contact)]):
-            for sentence in self._tll_writer.sentences(contacts, time.time()):
-                self._tll.put(sentence)
-        for link in rest:
-            if isinstance(link, Link) and link.problem != self._problems.get(link.input):
-                self._problems[link.input] = link.problem
-                log.warning("%s: %s", link.input, link.problem or "well again")
-
     def _print(self, data: bytes) -> bool:
         try:
-            unsent = memoryview(data)
-            while unsent:
-                select.select([], [self._output_fd], [])
-                unsent = unsent[os.write(self._output_fd, unsent) :]
+            if self._output_fd is not None:
+                write_all(self._output_fd, data)
         except OSError as error:
             if isinstance(error, BrokenPipeError) and not self._box:
                 self.stop()  # With no store and no reader, the results have nowhere to go.
             return False
         return True
-
-
-_ENCODER = msgspec.json.Encoder()

@@ -60,15 +60,15 @@ def run(context: click.Context, /, config: Path | None, as_json: bool, **setting
     given = {name: settings[name] for name in settings if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     keep_heap_small()
     chosen = make_settings(config, given)
-    service = Service(chosen)
+    live = sys.stdout.isatty() and not (as_json or chosen.each_pulse)
+    service = Service(chosen, None if live else 1)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())
-    if as_json or chosen.each_pulse or not sys.stdout.isatty():
-        service.run()
-        return
+    if not live:
+        return service.run()
     from skerry.tools.live import LiveView
 
     view = LiveView(service.health)
-    service.watcher = view.take
+    service.outputs.watchers.append(view.take)
     with view.showing():
         service.run()
