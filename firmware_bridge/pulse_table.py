@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,8 @@ class PulseRows:
     def __init__(self, layout: Layout, name: str, full_rows: bool = False) -> None:
         self.layout, self._name = layout, name
         self.emitter_names: dict[str, int] = {}
+        self._numbers: set[int] = set()
+        self._spare_numbers = count()
         self._quantities = {column.position: key for key, column in layout.columns.items()}
         fields = {
             at: (QUANTITIES[key].field, unit.power, QUANTITIES[key].limit, key == "emitter" and layout.named_emitters)
@@ -106,16 +109,24 @@ class PulseRows:
         if key == "direct" and text.lower() in TRUTHS:
             return TRUTHS[text.lower()]
         if key == "emitter" and self.layout.named_emitters:
-            number = self.emitter_names.setdefault(text.replace('""', '"'), len(self.emitter_names))
-            if number >= MAX_NAMES or len(text) > MAX_NAME:
-                raise SkerryError(f"{self._name} may name up to {MAX_NAMES} emitters, in {MAX_NAME} characters each")
-            return b"%d" % number
+            return b"%d" % self._number(text.replace('""', '"'))
         text = text.replace("\N{MINUS SIGN}", "-")
         if mark and (grouped := GROUPED.fullmatch(text)) and grouped[1] != mark:
             text = text.replace(grouped[1], "")
         if mark == self.layout.separator and "." not in text:  # Decimal commas, in quotes.
             text = text.replace(",", ".")
         return text.encode()
+
+    def _number(self, name: str) -> int:
+        """Radar7 is 7 if that is free, so that output with only numbers can still be followed."""
+        if name not in self.emitter_names:
+            if len(self.emitter_names) == MAX_NAMES or len(name) > MAX_NAME:
+                raise SkerryError(f"{self._name} may name up to {MAX_NAMES} emitters, in {MAX_NAME} characters each")
+            own = re.search(r"[0-9]{1,4}$", name)
+            wishes = chain([int(own[0])] if own else [], self._spare_numbers)
+            self.emitter_names[name] = number = next(wish for wish in wishes if wish not in self._numbers)
+            self._numbers.add(number)
+        return self.emitter_names[name]
 
     def _explain(self, row: int, position: int, cell: bytes | None) -> str:
         if cell is None or position >= self.layout.width:

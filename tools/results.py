@@ -3,7 +3,7 @@
 import csv
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from decimal import Decimal
 from pathlib import Path
@@ -16,7 +16,6 @@ from skerry.firmware_bridge.sorted_rows import spell_sorted
 from skerry.kernels.arrays import Array, Pulses
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-SORTED_HEADER = ("emitter", "direct", "p_direct")
 
 
 def open_output(path: Path | None) -> AbstractContextManager[BinaryIO]:
@@ -36,10 +35,13 @@ def write_pulses(file: BinaryIO, pulses: Pulses) -> None:
     write_rows(file, [("toa_us", *names, "direct", "heard_as_direct"), *rows])
 
 
-def write_sorted(file: BinaryIO, results: Array, emitter_names: Iterable[str] = ()) -> None:
-    """Rows of SORTED_HEADER. Emitters from 0 up take the names, if there are any."""
-    names = [_spell([[name]], ",").removesuffix(b"\n") for name in emitter_names]
-    file.write(spell_sorted(results["emitter"], results["direct"].view(np.uint8), results["p_direct"], names))
+def write_sorted(file: BinaryIO, blocks: Iterable[Array], emitter_names: Mapping[str, int]) -> None:
+    """The blocks are results from `PulseSorter`. An emitter that had a name in its table gets it back."""
+    spelt = {number: _spell([[name]], ",").removesuffix(b"\n") for name, number in emitter_names.items()}
+    names = [spelt.get(number, b"%d" % number) for number in range(max(spelt, default=-1) + 1)]
+    write_rows(file, [("emitter", "direct", "p_direct")])
+    for results in blocks:
+        file.write(spell_sorted(results["emitter"], results["direct"].view(np.uint8), results["p_direct"], names))
 
 
 def _spell(rows: Iterable[Sequence[object]], separator: str) -> bytes:

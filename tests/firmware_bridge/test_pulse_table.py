@@ -104,6 +104,12 @@ def test_an_option_overrules_the_header_or_leaves_a_column_out(read):
     assert set(found["emitter"]) == {NO_EMITTER}
 
 
+def test_named_emitters_keep_their_own_numbers_where_those_are_free(read):
+    names = ["Radar7", "north", "mast 7", "Radar7", "", "0", "north"]
+    found = read(HEADER + ",emitter" + "".join(f"\n1,2,3,4,5,{name}" for name in names))
+    assert found["emitter"].tolist() == [7, 0, 1, 7, NO_EMITTER, 2, 0]
+
+
 def test_a_bad_first_row_is_not_taken_for_a_title(read):
     with pytest.raises(SkerryError, match="row 1, column 2: rf is 'x'"):
         read("1,x,3,4,5\n1,2,3,4,5\n", *BY_NUMBER)

@@ -43,5 +43,8 @@ def test_sort_reads_a_pipe_and_gives_emitters_their_names_back():
 
 def test_rows_are_spelt_at_every_extreme():
     results = np.array([(-(2**31), 0, 0), (2**31 - 1, 1, 1), (10, 0, 0.4999999), (-1, 1, 0.5)], SORTED)
-    write_sorted(file := io.BytesIO(), results)
-    assert file.getvalue() == b"-2147483648,0,0.000000\n2147483647,1,1.000000\n10,0,0.499999\n-1,1,0.500000\n"
+    write_sorted(file := io.BytesIO(), [results], {})
+    assert (
+        file.getvalue().partition(b"\n")[2]
+        == b"-2147483648,0,0.000000\n2147483647,1,1.000000\n10,0,0.499999\n-1,1,0.500000\n"
+    )

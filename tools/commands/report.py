@@ -6,6 +6,7 @@ import click
 from skerry.edge.engines import import_extra
 from skerry.tools.cli import printable
 from skerry.tools.commands import options, pulse_tables
+from skerry.tools.commands.identify import channel
 from skerry.tools.commands.positions import positions
 from skerry.tools.results import open_output
 
@@ -14,11 +15,12 @@ from skerry.tools.results import open_output
 @click.argument("files", nargs=-1, type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, default="report.html", help="The page to write.")
 @options.bundle
+@channel
 @pulse_tables.columns
 @positions
 @click.option("--nmea", type=options.PATH, help="An NMEA 0183 log that goes with a pulse table.")
 @click.option("--nmea-offset", metavar="SECONDS", type=click.FloatRange(-1e10, 1e10), default=0, help="Delay the log.")
-def report(files: tuple[Path, ...], output: Path, bundle: str | None, **tables: Any) -> None:
+def report(files: tuple[Path, ...], output: Path, bundle: str | None, channel: int | None, **tables: Any) -> None:
     """Draw results as one HTML page that opens offline.
 
     FILES are recordings, pulse tables, bundles, the JSON of compare or bench, the JSON lines of run, or a folder
@@ -36,5 +38,5 @@ def report(files: tuple[Path, ...], output: Path, bundle: str | None, **tables: 
     from skerry.tools.report.sources import make_report
 
     with open_output(output) as file, pulse_tables.progress_if_long() as progress:
-        file.write(make_report(files, bundle, TableOptions(**tables), progress))
+        file.write(make_report(files, bundle, channel, TableOptions(**tables), progress))
     click.echo(f"Wrote {printable(str(output))}", err=True)

@@ -8,7 +8,7 @@ from skerry.edge.engines import Engine
 from skerry.firmware_bridge.pulse_table import PulseTable
 from skerry.firmware_bridge.time_order import map_pulses
 from skerry.tools.commands import options, pulse_tables
-from skerry.tools.results import SORTED_HEADER, open_output, write_rows, write_sorted
+from skerry.tools.results import open_output, write_sorted
 
 
 @click.command()
@@ -32,7 +32,5 @@ def sort(table: Path, output: Path | None, columns: tuple[str, ...], bundle: str
     sorter, pulses = PulseSorter(bundle, engine), PulseTable(table, columns)
     with open_output(output) as file, pulse_tables.progress_if_long() as progress:
         blocks = map_pulses(sorter.process, pulses, progress)
-        first = list(islice(blocks, 1))  # A bad table fails here, before anything is printed.
-        write_rows(file, [SORTED_HEADER])
-        for results in chain(first, blocks):
-            write_sorted(file, results, pulses.emitter_names)
+        first = list(islice(blocks, 1))  # This reads the table, so a bad one fails before anything is printed.
+        write_sorted(file, chain(first, blocks), pulses.emitter_names)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from skerry.edge.bundle import Bundle
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array
 from skerry.tools.report.drawing import WIDTH, time_unit
 from skerry.tools.report.page import Section, duration
@@ -18,14 +19,19 @@ ROWS = 270  # Of frequencies: a row for each pixel, so that the browser drops no
 PANEL_INCHES = 3.1
 
 
-def audio_section(path: Path, bundle: Bundle) -> Section:
-    gram = lofargram(path, bundle, MAX_LINES)
+def audio_section(path: Path, bundle: Bundle, channel: int | None, progress: Progress) -> Section:
+    gram = lofargram(path, bundle, MAX_LINES, channel=channel, progress=progress)
     window_s = bundle.sonar.card.lofar.window_s
     timeline = timeline_of(gram)
-    section = Section("A recording", f"{path}, heard with bundle {bundle.id}")
+    section = Section(
+        "A recording", f"{path}{f', channel {channel}' if channel else ''}, heard with bundle {bundle.id}"
+    )
     label, count = next(iter(timeline.windows.items()))
     length, share = duration(len(gram.windows) * window_s), f"{count / len(gram.windows):.0%}"
     section.figures({"Length": length, "Commonest label": label, "Its share of the windows": share})
+    for fault, windows in zip(*np.unique(gram.windows["fault"], return_counts=True), strict=True):
+        if fault:
+            section.note(f"The hydrophone was {fault} for {duration(windows * window_s)}.")
     section.picture(
         draw_lofargram(gram, timeline),
         f"The lofargram before and after TPSW, with the labels along time. A column is {duration(gram.line_s)}. "

@@ -17,6 +17,7 @@ from skerry.firmware_bridge.tables import open_table
 from skerry.firmware_bridge.time_order import stream_pulses
 from skerry.kernels.arrays import Array
 from skerry.training.sonar.evaluation import score_sonar
+from skerry.training.sonar.fleet import FLEET
 
 PATHS = ("scattered", "direct")
 LEAST_CHANGE = 0.002  # In the mean of the classes.
@@ -104,7 +105,8 @@ def judge(old: Bundle, new: Bundle, contests: Sequence[Contest], too_slow: Seque
             f"On {contest.source.name}, the mean of the classes {trend} from {before.mean():.1%} to {after.mean():.1%}."
         )
         doubts += [f"{contest.truths[i]} falls from {before[i]:.1%} to {after[i]:.1%}." for i in contest.fallen[:10]]
-    if forgotten := [label for label in old.sonar.card.labels if label not in new.sonar.card.labels]:
+    kept = {*new.sonar.card.labels, UNKNOWN, *(ship.label for ship in FLEET)}  # Nobody misses the simulated ships.
+    if forgotten := [label for label in old.sonar.card.labels if label not in kept]:
         doubts.append(f"The new bundle cannot name {', '.join(forgotten[:10])}{' and more' * (len(forgotten) > 10)}.")
     needs: Mapping[str, str] = {"pulses": "a labelled pulse table", "sonar": "a manifest of labelled audio"}
     untried = [

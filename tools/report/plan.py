@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Ellipse
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 
 from skerry.edge.radar.geometry import position
 from skerry.edge.reports import Contact, Emitter, Vessel
@@ -18,7 +19,7 @@ CLOSE_UPS = (3, 2)  # Rows and columns.
 MAX_DRAWN, MAX_NAMED = 200, 40
 MAX_TRACK = 64
 SIDE, MARGIN, GAP = 5.8, 0.65, 0.1  # Inches: the whole view, the room to its left, and the room between views.
-RIM = 0.95  # Where something of unknown range is marked.
+RIM = 0.92  # Where something of unknown range is marked.
 TIGHT = {"fontsize": 8, "handletextpad": 0.1, "columnspacing": 1, "borderaxespad": 0}
 
 MARKS: dict[str, dict[str, Any]] = {
@@ -97,7 +98,7 @@ class _View:
     def __init__(self, axes: Axes, centre: complex, reach_m: float, unit_m: float) -> None:
         self.axes, self._centre, self.reach_m, self._unit_m = axes, centre, reach_m, unit_m
         self.key: dict[str, Line2D] = {}
-        self._names = 0
+        self._names: list[Bbox] = []
         limits = (-reach_m / unit_m, reach_m / unit_m)
         axes.set(xlim=limits, ylim=limits, aspect="equal", facecolor="#eef5f9")
         axes.spines[:].set(visible=True, color=LINE)
@@ -149,11 +150,19 @@ class _View:
 
     def mark(self, kind: str, at: complex, name: str = "") -> None:
         (self.key[kind],) = self.axes.plot(*self._xy(at), ls="", label=kind, **MARKS[kind])
-        if name and self._names < MAX_NAMED:
-            self._names += 1
-            side, rise = -1 if self._xy(at)[0] * self._unit_m > 0.6 * self.reach_m else 1, -11 if kind == "AIS" else 5
-            text = self.axes.annotate(brief(name), self._xy(at), (7 * side, rise), textcoords="offset points", size=8)
-            text.set(ha="left" if side > 0 else "right", color="#00694d" if kind == "AIS" else INK)
+        if name and len(self._names) < MAX_NAMED:
+            self._write(brief(name), at, below=kind == "AIS")
+
+    def _write(self, name: str, at: complex, below: bool) -> None:
+        """Beside its mark, and lower down if another name is in the way. Lengths are in points."""
+        x, y = (36 * SIDE * along * self._unit_m / self.reach_m for along in self._xy(at))
+        width = 5 * len(name)
+        across, rise = 7 if x + width + 7 < 36 * SIDE else -7 - width, -11 if below else 4
+        while any(Bbox.from_bounds(x + across, y + rise, width, 8).overlaps(box) for box in self._names):
+            rise -= 9
+        self._names.append(Bbox.from_bounds(x + across, y + rise, width, 8))
+        text = self.axes.annotate(name, self._xy(at), (max(across, -7), rise), textcoords="offset points", size=8)
+        text.set(ha="left" if across > 0 else "right", color="#00694d" if below else INK)
 
     def _line(self, places: Sequence[complex], colour: str, style: str) -> None:
         self.axes.plot(*zip(*map(self._xy, places), strict=True), style, color=colour, lw=1)

@@ -27,7 +27,9 @@ DOCUMENTS: dict[str, Callable[[Path], Section]] = {
 }
 
 
-def make_report(paths: Sequence[Path], bundle: str | None, tables: TableOptions, progress: Progress) -> bytes:
+def make_report(
+    paths: Sequence[Path], bundle: str | None, channel: int | None, tables: TableOptions, progress: Progress
+) -> bytes:
     """Two bundles are tried on the other files. Otherwise each file gets a section."""
     bundles = [path for path in paths if _is_bundle(path)]
     with styled():
@@ -42,7 +44,7 @@ def make_report(paths: Sequence[Path], bundle: str | None, tables: TableOptions,
             if kind == "bundle":
                 sections.append(bundle_section(str(path), load_bundle(path)))
             elif kind == "audio":
-                sections.append(audio_section(path, load_bundle(bundle)))
+                sections.append(audio_section(path, load_bundle(bundle), channel, progress))
             elif kind == "pulses":
                 sections.append(pulses_section(path, load_bundle(bundle), tables, progress))
             elif kind == "results":

@@ -5,6 +5,7 @@ import msgspec
 import numpy as np
 import pytest
 
+import samples
 from skerry.edge import load_bundle
 from skerry.tools.report.contest import Answers, Contest, judge
 
@@ -44,3 +45,9 @@ def test_unknown_is_right_only_for_a_ship_that_neither_was_taught():
     new = Answers(("a", "learnt", "unknown"), np.array([[0, 9, 1], [0, 5, 5]]))
     shares = Contest("sonar", Path("m.csv"), ("learnt", "stranger"), (old, new)).shares
     assert shares.tolist() == [[0, 0.8], [0.9, 0.5]]
+
+
+def test_only_a_real_ships_name_is_missed():
+    site, gain = samples.other_bundle(), [contest((800, 800), (900, 900))]
+    assert judge(OLD, site, gain, []).answer.startswith("Yes")
+    assert "cannot name SIM-BULKER" in judge(site, OLD, gain, []).reasons[-1]

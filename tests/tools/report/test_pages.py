@@ -54,7 +54,7 @@ class Page(HTMLParser):
 
 
 def page(*names, bundle=None, **tables):
-    return Page(make_report([Path(name) for name in names], bundle, TableOptions(**tables), silent))
+    return Page(make_report([Path(name) for name in names], bundle, None, TableOptions(**tables), silent))
 
 
 def relabelled(change):
@@ -83,7 +83,7 @@ def test_a_recording_shows_its_labels_as_text():
 
 def test_silence_is_drawn():
     soundfile.write("quiet.wav", np.zeros(16000), 8000)
-    assert page("quiet.wav").after("Length") == ["2 s"]
+    assert "The hydrophone was dead for 2 s." in page("quiet.wav").texts
 
 
 def test_a_pulse_table_shows_each_emitters_share():
