@@ -27,7 +27,7 @@ class Channel(ABC, Generic[Item]):
         self._quiet_ticks, self.link.silent = -1, False
         for item in self._source.feed(data):
             try:
-                self._restart() if isinstance(item, Event) else self._take(item)
+                self._sensor_restarted() if isinstance(item, Event) else self._take(item)
             except SkerryError as error:
                 self.link.refuse(error)
         return self._collected()
@@ -87,7 +87,7 @@ class Channel(ABC, Generic[Item]):
     def _pause(self) -> None:
         """A second has passed with no input."""
 
-    def _restart(self) -> None:
+    def _sensor_restarted(self) -> None:
         """The sensor has started again."""
         self._end_stream()
 

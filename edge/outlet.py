@@ -9,10 +9,12 @@ MAX_WAITING = MAX_BULK + (512 << 10)
 
 
 class Outlet:
-    def __init__(self, write: Callable[[bytes], bool], room: int = MAX_WAITING) -> None:
-        """`write` may block, and returns whether all went."""
+    def __init__(
+        self, write: Callable[[bytes], bool], room: int = MAX_WAITING, at_once: Callable[[bytes], int] = lambda _: 0
+    ) -> None:
+        """`write` may block, and returns whether all went. `at_once` never blocks, and returns how much went."""
         self.dropped_lines = 0
-        self._write, self._room = write, room
+        self._write, self._room, self._at_once = write, room, at_once
         self._lines: deque[bytes] = deque()
         self._replies: deque[bytes] = deque(maxlen=1024)  # The host asks again for any that is lost.
         self._waiting = 0
@@ -23,9 +25,10 @@ class Outlet:
             if self._waiting + len(lines) > (MAX_BULK if bulk else self._room):
                 self.dropped_lines += lines.count(b"\n")
                 return
-            self._lines.append(lines)
-            self._waiting += len(lines)
-            self._changed.notify_all()
+            if rest := lines if self._waiting else lines[self._at_once(lines) :]:  # Waking the thread takes longer.
+                self._lines.append(rest)
+                self._waiting += len(rest)
+                self._changed.notify_all()
 
     def reply(self, frame: bytes) -> None:
         """Ahead of any results that wait. The line break keeps the next result whole for a reader of lines."""

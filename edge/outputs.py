@@ -11,7 +11,7 @@ import msgspec
 
 from skerry.edge.outlet import Outlet
 from skerry.edge.radar.exports import TllWriter
-from skerry.edge.reports import Contact, Pulse, Report
+from skerry.edge.reports import Contact, Report
 from skerry.firmware_bridge.link import Link
 
 Write: TypeAlias = Callable[[bytes], bool]
@@ -25,9 +25,9 @@ _ENCODER = msgspec.json.Encoder()
 class Outputs:
     """`emit` never waits, and may be called from any thread."""
 
-    def __init__(self, write_lines: Write, write_tll: Write | None) -> None:
-        self.lines = Outlet(write_lines)
-        self.watchers: list[Watcher] = []  # They are spared the reports of single pulses.
+    def __init__(self, lines: Outlet, write_tll: Write | None) -> None:
+        self.lines = lines
+        self.watchers: list[Watcher] = []
         self.outlets = [self.lines]
         self._problems: dict[str, str | None] = {}
         if write_tll:
@@ -38,14 +38,17 @@ class Outputs:
     def emit(self, reports: Sequence[Report]) -> None:
         if not reports:
             return
-        rest = [report for report in reports if type(report) is not Pulse]
-        self.lines.put(_ENCODER.encode_lines(reports), bulk=not rest)
-        for watcher in self.watchers if rest else ():
-            watcher(rest)
-        for link in rest:
+        self.lines.put(_ENCODER.encode_lines(reports))
+        for watcher in self.watchers:
+            watcher(reports)
+        for link in reports:
             if isinstance(link, Link) and link.problem != self._problems.get(link.input):
                 self._problems[link.input] = link.problem
                 log.warning("%s: %s", link.input, link.problem or "well again")
+
+    def emit_pulses(self, lines: bytes) -> None:
+        """Reports of single pulses, already spelt. They are too many for the watchers."""
+        self.lines.put(lines, bulk=True)
 
     def drain(self, patience_s: float) -> None:
         for outlet in self.outlets:
@@ -56,6 +59,14 @@ class Outputs:
     def _plot(self, reports: Sequence[Report]) -> None:
         for sentence in self._targets.sentences((r for r in reports if isinstance(r, Contact)), time.time()):
             self._tll.put(sentence)
+
+
+def write_some(descriptor: int, data: bytes) -> int:
+    """As much as goes without waiting. That is nothing where the system cannot promise not to wait."""
+    try:
+        return os.pwritev(descriptor, [data], -1, os.RWF_NOWAIT)
+    except (OSError, AttributeError, NotImplementedError):
+        return 0
 
 
 def write_all(descriptor: int, data: bytes) -> None:

@@ -12,7 +12,7 @@ from skerry.edge.channel import Channel
 from skerry.edge.crew import Crew
 from skerry.edge.inlet import Health, Inlet
 from skerry.edge.outlet import Outlet
-from skerry.edge.outputs import Outputs, log, write_all
+from skerry.edge.outputs import Outputs, log, write_all, write_some
 from skerry.edge.radar.channel import PulseChannel
 from skerry.edge.radar.nmea_channel import NmeaChannel
 from skerry.edge.radar.plotter import Plotter
@@ -45,8 +45,12 @@ class Service:
         self._inlets: list[Inlet] = []
         self._lines: dict[str, Line] = {}
         self._control_advanced_at = time.monotonic()
-        write_lines = self._line(settings.results).write if settings.results else self._print
-        self.outputs = Outputs(write_lines, self._tll_port(settings.tll).write if settings.tll else None)
+        lines = (
+            Outlet(self._line(settings.results).write)
+            if settings.results
+            else Outlet(self._print, at_once=self._print_now)
+        )
+        self.outputs = Outputs(lines, self._tll_port(settings.tll).write if settings.tll else None)
         self._box: Box | None = None
         if settings.state:
             from skerry.edge.box import assembly
@@ -111,7 +115,9 @@ class Service:
             self._plotter = Plotter(surroundings, emit, use_heading=not s.true_bearings)
         if s.pulses:
             pulses = (TextPulses if s.pulse_format == "text" else FramedPulses)(Link("pulses"))
-            channel = PulseChannel(pulses, bundle, s.engine, keeper, s.each_pulse, self._plotter)
+            channel = PulseChannel(
+                pulses, bundle, s.engine, keeper, self.outputs.emit_pulses if s.each_pulse else None, self._plotter
+            )
             self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, emit))
         if s.audio:
             link = Link("audio")
@@ -150,10 +156,12 @@ class Service:
                 outlet.reply(frame)
             self._control_advanced_at = time.monotonic()
 
+    def _print_now(self, data: bytes) -> int:
+        return len(data) if self._output_fd is None else write_some(self._output_fd, data)
+
     def _print(self, data: bytes) -> bool:
         try:
-            if self._output_fd is not None:
-                write_all(self._output_fd, data)
+            write_all(self._output_fd or 1, data)
         except OSError as error:
             if isinstance(error, BrokenPipeError) and not self._box:
                 self.stop()  # With no store and no reader, the results have nowhere to go.

@@ -1,12 +1,16 @@
-"""Spells the rows of `skerry sort`, of which there are millions."""
+"""Spells sorted pulses, of which there are millions: as rows of `skerry sort`, and as JSON lines of `skerry run`."""
 
 from cpython.bytes cimport PyBytes_AsString, PyBytes_FromStringAndSize
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.math cimport floor
+from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport strlen
+
+include "digits.pxi"
 
 cdef enum:
-    LONGEST_NUMBER = 11
-    TAIL = 12  # ",1,0.123456" and a line break.
+    LONGEST_NUMBER = 20
+    ROW_TAIL = 12   # ",1,0.123456" and a line break
+    LONGEST_LINE = 160
 
 
 def spell_sorted(const int32_t[:] emitter, const uint8_t[:] direct, const float[:] p_direct, list names not None):
@@ -16,10 +20,9 @@ def spell_sorted(const int32_t[:] emitter, const uint8_t[:] direct, const float[
     cdef Py_ssize_t longest = LONGEST_NUMBER
     for name in names:
         longest = max(longest, len(name))
-    text = PyBytes_FromStringAndSize(NULL, count * (longest + TAIL))
+    text = PyBytes_FromStringAndSize(NULL, count * (longest + ROW_TAIL))
     cdef char* start = PyBytes_AsString(text)
     cdef char* at = start
-    cdef uint32_t millionths
     for i in range(count):
         if 0 <= emitter[i] < named:
             name = names[emitter[i]]
@@ -27,32 +30,29 @@ def spell_sorted(const int32_t[:] emitter, const uint8_t[:] direct, const float[
             at += len(name)
         else:
             at = spell_whole(at, emitter[i])
-        millionths = <uint32_t>(p_direct[i] * 1e6)  # Down, so that 0.5 still divides the two kinds.
-        memcpy(at, b",0,0.000000\n", TAIL)
-        at[1] += direct[i]
-        at[3] += millionths // 1_000_000
-        spell_digits(at + 5, millionths, 6)
-        at += TAIL
+        at = spell(at, b",1," if direct[i] else b",0,")
+        at = spell(spell_probability(at, p_direct[i]), b"\n")
     return start[: at - start]
 
 
-cdef inline char* spell_whole(char* at, int64_t value) noexcept nogil:
-    cdef int count = 1
-    cdef int64_t beyond = 10
-    if value < 0:
-        at[0] = c"-"
-        at += 1
-        value = -value
-    while beyond <= value:
-        beyond *= 10
-        count += 1
-    spell_digits(at, <uint32_t>value, count)
-    return at + count
-
-
-cdef inline void spell_digits(char* at, uint32_t value, int count) noexcept nogil:
-    """The last `count` of them."""
-    cdef int i
+def spell_reports(const int64_t[:] toa_ns, const int32_t[:] emitter, const double[:] doa_deg, const float[:] p_direct):
+    """A `pulse` report for each."""
+    cdef Py_ssize_t i, count = min(toa_ns.shape[0], emitter.shape[0], doa_deg.shape[0], p_direct.shape[0])
+    text = PyBytes_FromStringAndSize(NULL, count * LONGEST_LINE)
+    cdef char* start = PyBytes_AsString(text)
+    cdef char* at = start
+    cdef uint32_t hundredths
     for i in range(count):
-        at[count - 1 - i] = c"0" + value % 10U
-        value //= 10U
+        hundredths = <uint32_t>(100 * (doa_deg[i] - 360 * floor(doa_deg[i] / 360)) + 0.5) % 36000U
+        at = spell_whole(spell(at, b'{"type":"pulse","toa_ns":'), toa_ns[i])
+        at = spell_whole(spell(at, b',"emitter":'), emitter[i])
+        at = spell_whole(spell(at, b',"doa_deg":'), hundredths // 100U)
+        at = spell_digits(spell(at, b"."), hundredths, 2)
+        at = spell_digits(spell(at, b',"direct":'), p_direct[i] >= 0.5, 1)
+        at = spell(spell_probability(spell(at, b',"p_direct":'), p_direct[i]), b"}\n")
+    return start[: at - start]
+
+
+cdef inline char* spell(char* at, const char* text) noexcept nogil:
+    memcpy(at, text, strlen(text))
+    return at + strlen(text)

@@ -1,6 +1,6 @@
 """The radar input."""
 
-import numpy as np
+from collections.abc import Callable
 
 from skerry.edge.bundle import Bundle
 from skerry.edge.captures import Keeper, PulseRuns
@@ -9,7 +9,8 @@ from skerry.edge.engines import Engine
 from skerry.edge.radar.plotter import Plotter
 from skerry.edge.radar.sorter import PulseSorter
 from skerry.edge.radar.tally import PulseTally
-from skerry.edge.reports import Pulse, Report
+from skerry.edge.reports import Report
+from skerry.firmware_bridge.sorted_rows import spell_reports
 from skerry.firmware_bridge.sources import Source
 from skerry.kernels.arrays import Pulses
 
@@ -21,7 +22,7 @@ class PulseChannel(Channel[Pulses]):
         bundle: Bundle,
         engine: Engine = "kernels",
         keeper: Keeper | None = None,
-        each_pulse: bool = False,
+        each_pulse: Callable[[bytes], None] | None = None,
         plotter: Plotter | None = None,
     ) -> None:
         super().__init__(source)
@@ -44,12 +45,10 @@ class PulseChannel(Channel[Pulses]):
         if self._plotter:
             self._plotter.steer(item)
         found = self._sorter.process(item)
+        if self._each_pulse:  # First, so that the lines do not wait for the book-keeping.
+            self._each_pulse(spell_reports(item["toa_ns"], found["emitter"], item["doa_deg"], found["p_direct"]))
         item["emitter"] = found["emitter"]
         self.link.records += len(item)
-        if self._each_pulse:
-            direct, p_direct = found["direct"].view(np.uint8), found["p_direct"].astype(float).round(6)
-            columns = (item["toa_ns"], item["emitter"], item["doa_deg"], direct, p_direct)
-            self._reports += map(Pulse, *(column.tolist() for column in columns))
         self._reports += self._tally.add(item, found["direct"])
         if self._runs:
             self._runs.add(item, found["p_direct"])
@@ -63,7 +62,7 @@ class PulseChannel(Channel[Pulses]):
     def _end_stream(self) -> None:
         self._end_records()
 
-    def _restart(self) -> None:
+    def _sensor_restarted(self) -> None:
         self._end_stream()
         self._sorter.reset()
         if self._plotter:

@@ -11,7 +11,7 @@ from skerry.kernels.arrays import Array, Pulses, joined
 
 MAX_WAITING = 2 * LOOK_PULSES  # Beyond it, pulses are sorted but not plotted. Contacts need only a sample of them.
 WAKE_PULSES = LOOK_PULSES // 8
-WAKE_S = 0.5
+WAKE_S = 0.8
 SILENT_S = 2
 
 

@@ -59,8 +59,8 @@ def started(command):
 def service(folder, *options):
     emitters = [f"--emitter={radar.range_m},{radar.bearing_deg}" for radar in RADARS]
     with WiredBox(folder, *emitters, "--position=60,-1", *options) as box:
-        with started([*COMMAND, "run", *box.options]) as box.process:
-            yield box
+        box.process = box.enter_context(started([*COMMAND, "run", *box.options]))
+        yield box
 
 
 def spent(process):

@@ -45,7 +45,7 @@ def sensors(data):
     """Raw bytes, and also frames with a good CRC, which a fuzzer would never find by itself."""
     channel = data.PickValueInList(
         [
-            lambda: PulseChannel(sources.FramedPulses(Link("")), SHIPPED, each_pulse=True),
+            lambda: PulseChannel(sources.FramedPulses(Link("")), SHIPPED, each_pulse=lambda lines: None),
             lambda: PulseChannel(TextPulses(Link("")), SHIPPED),
             lambda: AudioChannel(sources.FramedAudio(Link("")), SHIPPED),
             lambda: AudioChannel(RawAudio(Link(""), "s24le", 8000, 1), SHIPPED),

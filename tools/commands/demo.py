@@ -113,4 +113,4 @@ def _show_ships(ships: list[tuple[str, Passage]], labels: Array) -> None:
         right += votes[truth]
     say()
     show_table(("Ship", "Doing", "Heard as", "Right"), rows, text_columns=3)
-    say(f"Ships: accuracy {right / labels.size:.0%} on {labels.size} simulated windows.", "bold")
+    say(f"Ships: accuracy {right / labels.size:.0%} on {labels.size} simulated windows, in fair conditions.", "bold")

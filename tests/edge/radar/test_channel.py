@@ -1,12 +1,13 @@
 import io
 from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pytest
 
 import samples
 from channels import play, spoil
-from skerry.edge import load_bundle
+from skerry.edge import PulseSorter, load_bundle
 from skerry.edge.radar.channel import PulseChannel
 from skerry.edge.reports import Pulse, PulseSummary
 from skerry.firmware_bridge import encode_pulses
@@ -22,15 +23,31 @@ def radar(**options):
     return PulseChannel(FramedPulses(Link("pulses")), load_bundle(), **options)
 
 
+def each_pulse(frames):
+    lines = []
+    link = play(radar(each_pulse=lines.append), frames, Link)[1]
+    return msgspec.json.Decoder(Pulse).decode_lines(b"".join(lines)), link
+
+
+def test_each_pulse_is_spelt_as_json():
+    pulses = samples.two_emitters()
+    pulses["toa_ns"] += 2**62
+    pulses["doa_deg"] = pulses["doa_deg"].round(2)
+    found, expected = each_pulse([samples.pulse_bytes(pulses)])[0], PulseSorter().process(pulses)
+    assert [(p.toa_ns, p.emitter, p.doa_deg) for p in found] == pulses[["toa_ns", "emitter", "doa_deg"]].tolist()
+    assert [p.direct for p in found] == [int(p.p_direct >= 0.5) for p in found]
+    assert np.abs([p.p_direct for p in found] - expected["p_direct"]).mean() < 1e-3
+
+
 def test_a_corrupt_pulse_frame_costs_only_its_own_pulses():
     frames = [*PULSE_FRAMES[:3], spoil(PULSE_FRAMES[3]), *PULSE_FRAMES[4:]]
-    found, link = play(radar(each_pulse=True), frames, Pulse)
+    found, link = each_pulse(frames)
     lost = list(pulse_frames(samples.pulses(2000)))[3].records
     assert (len(found), link.corrupt_frames, link.missing_frames) == (2000 - lost, 1, 1)
 
 
 def test_a_sensor_that_restarts_starts_new_tracks():
-    found, link = play(radar(each_pulse=True), PULSE_FRAMES * 2, Pulse)
+    found, link = each_pulse(PULSE_FRAMES * 2)
     assert found[:2000] == found[2000:]
     assert (link.restarts, link.missing_frames) == (1, 0)
 
