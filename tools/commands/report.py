@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from skerry.edge.engines import import_extra
+from skerry.firmware_bridge import SkerryError
 from skerry.tools.cli import printable
 from skerry.tools.commands import options, pulse_tables
 from skerry.tools.commands.identify import channel
@@ -32,7 +33,9 @@ def report(files: tuple[Path, ...], output: Path, bundle: str | None, channel: i
       skerry report pulses.csv --emitter 8000,50 -o harbour.html
       skerry report old.skerry new.skerry manifest.csv -o flash.html
     """
-    options.spare_inputs(output, *files, bundle, tables["sites"], tables["nmea"])
+    if output.is_file() and output.suffix.lower() not in (".html", ".htm"):  # As when the name after -o is forgotten.
+        raise SkerryError(f"the page would overwrite {output}, which is no HTML file; choose another name")
+    options.spare_inputs(output, *files)
     import_extra("matplotlib", "report")
     from skerry.tools.report.pulses import TableOptions
     from skerry.tools.report.sources import make_report

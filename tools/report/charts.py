@@ -20,7 +20,8 @@ MAX_NAMED = 60
 def confusions(matrices: Mapping[str, tuple[ArrayLike, Sequence[str], Sequence[str]]]) -> Figure:
     """Side by side, by title: counts as [truth][answer], the truths, and the answers. Cells show shares of a row."""
     size = max(len(names) for _, *both in matrices.values() for names in both)
-    side = min(1.9 + 0.4 * size, WIDTH / len(matrices), 7)
+    longest = max(len(brief(name)) for _, *both in matrices.values() for names in both for name in names)
+    side = min(1.3 + 0.07 * longest + 0.4 * size, WIDTH / len(matrices), 7)
     figure = Figure((min(WIDTH, (side + 0.5) * len(matrices)), side))
     for i, (title, (counts, truths, answers)) in enumerate(matrices.items()):
         axes = figure.add_subplot(1, len(matrices), i + 1, title=brief(title), xlabel="Answer", ylabel="Truth")

@@ -1,6 +1,6 @@
-"""Scores two bundles on the same labelled data, and decides whether the second should replace the first."""
+"""Scores two bundles on the same labelled data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from skerry.edge import PulseSorter
-from skerry.edge.bundle import MODELS, Bundle, ModelName
+from skerry.edge.bundle import Bundle, ModelName
 from skerry.edge.sonar.model import UNKNOWN
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.audio_file import audio_files
@@ -17,7 +17,6 @@ from skerry.firmware_bridge.tables import open_table
 from skerry.firmware_bridge.time_order import stream_pulses
 from skerry.kernels.arrays import Array
 from skerry.training.sonar.evaluation import score_sonar
-from skerry.training.sonar.fleet import FLEET
 
 PATHS = ("scattered", "direct")
 LEAST_CHANGE = 0.002  # In the mean of the classes.
@@ -69,12 +68,6 @@ class Contest:
         return [int(i) for i in np.flatnonzero(old - new > np.maximum(self.margins, LEAST_FALL))]
 
 
-class Verdict(NamedTuple):
-    tone: Literal["good", "bad", "unsure"]
-    answer: str
-    reasons: list[str]
-
-
 def hold_contests(old: Bundle, new: Bundle, source: Path, columns: Sequence[str], progress: Progress) -> list[Contest]:
     """`source` is a manifest, a labelled pulse table, or a folder of either kind, such as `pull` fills."""
     if not source.is_dir():
@@ -90,41 +83,6 @@ def hold_contests(old: Bundle, new: Bundle, source: Path, columns: Sequence[str]
     if not contests:
         raise SkerryError(f"{source} holds no labels; give a manifest, or a pulse table with its direct column filled")
     return contests
-
-
-def judge(old: Bundle, new: Bundle, contests: Sequence[Contest], too_slow: Sequence[str]) -> Verdict:
-    if old.id == new.id:
-        return Verdict("unsure", "No need: they are the same bundle", [])
-    changed = [model for model in MODELS if old.model_ids[model] != new.model_ids[model]]
-    telling = [contest for contest in contests if contest.model in changed]
-    reasons = [f"The {model} model is the same in both." for model in MODELS if model not in changed]
-    doubts = []
-    for contest in telling:
-        (before, after), trend = contest.shares, ("falls", "holds, within chance,", "rises")[contest.gain + 1]
-        reasons.append(
-            f"On {contest.source.name}, the mean of the classes {trend} from {before.mean():.1%} to {after.mean():.1%}."
-        )
-        doubts += [f"{contest.truths[i]} falls from {before[i]:.1%} to {after[i]:.1%}." for i in contest.fallen[:10]]
-    kept = {*new.sonar.card.labels, UNKNOWN, *(ship.label for ship in FLEET)}  # Nobody misses the simulated ships.
-    if forgotten := [label for label in old.sonar.card.labels if label not in kept]:
-        doubts.append(f"The new bundle cannot name {', '.join(forgotten[:10])}{' and more' * (len(forgotten) > 10)}.")
-    needs: Mapping[str, str] = {"pulses": "a labelled pulse table", "sonar": "a manifest of labelled audio"}
-    untried = [
-        f"The {model} model differs, and nothing here tries it: add {needs[model]}."
-        for model in changed
-        if not any(contest.model == model for contest in telling)
-    ]
-    reasons = [*too_slow, *reasons, *doubts, *untried]
-    gains = [contest.gain for contest in telling]
-    if too_slow or -1 in gains:
-        return Verdict("bad", "No: keep the old one", reasons)
-    if untried:
-        return Verdict("unsure", "This data cannot say", reasons)
-    if 1 not in gains:
-        return Verdict("unsure", "No need: it is no better on this data", reasons)
-    if doubts:
-        return Verdict("unsure", "Only if you can bear its losses", reasons)
-    return Verdict("good", "Yes: flash the new one", reasons)
 
 
 def _sonar_contest(old: Bundle, new: Bundle, manifest: Path, progress: Progress) -> Contest:
@@ -159,7 +117,7 @@ def _tables(folder: Path) -> list[Path]:
 
 def _is_manifest(path: Path) -> bool:
     try:
-        with open_table(path, ["path"]):
+        with open_table(path, ["path", "label"]):
             return True
     except SkerryError:
         return False

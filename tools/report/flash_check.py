@@ -11,8 +11,9 @@ from skerry.firmware_bridge.errors import explain
 from skerry.firmware_bridge.progress import Progress
 from skerry.tools.report.bundles import LATENCY_CAPTION, latency_rows, size_of, time_bundle
 from skerry.tools.report.charts import confusions, latencies, paired_shares
-from skerry.tools.report.contest import Contest, hold_contests, judge
+from skerry.tools.report.contest import Contest, hold_contests
 from skerry.tools.report.page import Section
+from skerry.tools.report.verdict import judge
 
 
 def flash_section(old: Path, new: Path, data: Sequence[Path], columns: Sequence[str], progress: Progress) -> Section:

@@ -7,7 +7,8 @@ import pytest
 
 import samples
 from skerry.edge import load_bundle
-from skerry.tools.report.contest import Answers, Contest, judge
+from skerry.tools.report.contest import Answers, Contest
+from skerry.tools.report.verdict import judge
 
 OLD = load_bundle()
 NEW = replace(OLD, sonar=replace(OLD.sonar, card=msgspec.structs.replace(OLD.sonar.card, trained_on="more")))

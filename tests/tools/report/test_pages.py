@@ -13,7 +13,7 @@ import soundfile
 import documents
 import harbours
 import samples
-from processes import skerry
+from processes import refusal, skerry
 from skerry.edge import PulseSorter, ShipIdentifier, load_bundle
 from skerry.edge.reports import Contact, Emitter, Fault, Passage, PulseSummary, Ship, Vessel
 from skerry.firmware_bridge import SkerryError
@@ -69,6 +69,12 @@ def test_the_command_writes_one_file_for_the_shipped_bundle():
     assert [path.name for path in Path().iterdir()] == ["report.html"]
     assert found.after("Id") == [load_bundle().id]
     assert "budget for the p99" in found.pictures[0]
+
+
+def test_the_page_replaces_only_a_page():
+    Path("old.skerry").write_text("precious")
+    assert "would overwrite" in refusal("report", "-o", "old.skerry", "new.skerry")
+    assert Path("old.skerry").read_text() == "precious"
 
 
 def test_a_recording_shows_its_labels_as_text():
