@@ -11,8 +11,8 @@ from loops cimport Loops, loops_of
 include "buffers.pxi"
 
 cdef enum:
-    ABREAST = 16   # running extremes kept side by side, which the compiler turns into vectors
-    PARTS = 64     # of a window, each with its own extremes
+    COLUMNS = 128   # a window is read as rows of this many, so that the compiler can use vectors along a row
+    PARTS = 64      # of a window, each of which may be flat
 
 # `flat` counts the samples in the parts that hold one value throughout, and `flat_level` is the last such value.
 Gauge = namedtuple("Gauge", "low high at_low at_high flat flat_level")
@@ -77,48 +77,59 @@ def gauge(window):
     if not source.size:
         raise ValueError("an empty window has no extremes")
     cdef const float* samples = <const float*>source.data
-    cdef Py_ssize_t step = (source.size + PARTS - 1) // PARTS, parts = (source.size + step - 1) // step
-    cdef Py_ssize_t part, count, at_low = 0, at_high = 0, flat = 0
-    cdef float lows[PARTS]
-    cdef float highs[PARTS]
+    cdef Py_ssize_t size = source.size, step = max(size // PARTS, 1), i, at_low = 0, at_high = 0, flat = 0
+    cdef float lows[COLUMNS]
+    cdef float highs[COLUMNS]
     cdef float low = samples[0], high = low, flat_level = 0
     with nogil:
-        for part in range(parts):
-            extremes(samples + part * step, min(step, source.size - part * step), &lows[part], &highs[part])
-            low, high = min(low, lows[part]), max(high, highs[part])
-        for part in range(parts):  # In sound audio, only two parts are read again.
-            count = min(step, source.size - part * step)
-            if lows[part] == low:
-                at_low += occurrences(samples + part * step, count, low)
-            if highs[part] == high:
-                at_high += occurrences(samples + part * step, count, high)
-            if lows[part] == highs[part]:
-                flat, flat_level = flat + count, lows[part]
+        column_extremes(samples, size, lows, highs)
+        for i in range(min(size, <Py_ssize_t>COLUMNS)):
+            low, high = lesser(low, lows[i]), greater(high, highs[i])
+        for i in range(min(size, <Py_ssize_t>COLUMNS)):  # In sound audio, only two columns are read again.
+            if lows[i] == low:
+                at_low += count_in_column(samples + i, size - i, low)
+            if highs[i] == high:
+                at_high += count_in_column(samples + i, size - i, high)
+        for i in range(size // step):
+            if is_flat(samples + i * step, step):
+                flat, flat_level = flat + step, samples[i * step]
     return Gauge(low, high, at_low, at_high, flat, flat_level)
 
 
-cdef inline void extremes(const float* samples, Py_ssize_t count, float* low, float* high) noexcept nogil:
-    cdef float lows[ABREAST]
-    cdef float highs[ABREAST]
-    cdef Py_ssize_t i, j, whole = count // ABREAST
-    cdef float x, least = samples[0], most = least
-    for j in range(ABREAST):
-        lows[j] = highs[j] = least
-    for i in range(whole):
-        for j in range(ABREAST):
-            x = samples[i * ABREAST + j]
-            lows[j] = lows[j] if lows[j] < x else x
-            highs[j] = highs[j] if highs[j] > x else x
-    for j in range(ABREAST):
-        least, most = min(least, lows[j]), max(most, highs[j])
-    for i in range(whole * ABREAST, count):
-        least, most = min(least, samples[i]), max(most, samples[i])
-    low[0], high[0] = least, most
+cdef inline float lesser(float a, float b) noexcept nogil:
+    return a if a < b else b
 
 
-cdef inline int occurrences(const float* samples, Py_ssize_t count, float level) noexcept nogil:
-    cdef Py_ssize_t i
-    cdef int found = 0
-    for i in range(count):
-        found += samples[i] == level
+cdef inline float greater(float a, float b) noexcept nogil:
+    return a if a > b else b
+
+
+cdef inline void column_extremes(const float* samples, Py_ssize_t size, float* lows, float* highs) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef float a, b, c, d
+    for j in range(min(size, <Py_ssize_t>COLUMNS)):
+        lows[j] = highs[j] = samples[j]
+    for i in range(size // (4 * COLUMNS)):
+        for j in range(COLUMNS):
+            a, b, c, d = samples[j], samples[j + COLUMNS], samples[j + 2 * COLUMNS], samples[j + 3 * COLUMNS]
+            lows[j] = lesser(lows[j], lesser(lesser(a, b), lesser(c, d)))
+            highs[j] = greater(highs[j], greater(greater(b, a), greater(d, c)))
+        samples += 4 * COLUMNS
+    for i in range(size % (4 * COLUMNS)):
+        j = i % COLUMNS
+        lows[j], highs[j] = lesser(lows[j], samples[i]), greater(highs[j], samples[i])
+
+
+cdef inline Py_ssize_t count_in_column(const float* samples, Py_ssize_t size, float level) noexcept nogil:
+    cdef Py_ssize_t row, found = 0
+    for row in range((size + COLUMNS - 1) // COLUMNS):
+        found += samples[row * COLUMNS] == level
     return found
+
+
+cdef inline bint is_flat(const float* samples, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        if samples[i] != samples[0]:
+            return False
+    return True

@@ -14,7 +14,8 @@ SWINGS = (1e-12, 1e12)  # Between these, float32 holds the power of every bin.
 FLAT_SHARE = 0.25
 RAILED_SHARE = 0.02
 FEWEST_LAPS = 4  # Of a buffer that is sent over and over, in one window.
-IDLE_LEVELS, IDLE_SWING = 5, 0.02  # A converter with no input toggles its lowest bits.
+# A converter with no input toggles its lowest bits: over some ten levels of 16 bits, or three of 8.
+IDLE_LEVELS, IDLE_SWING, COARSE_IDLE_SWING = 11, 10 / 32768, 2 / 128
 
 
 def find_fault(window: Floats, offset: float) -> SensorFault | None:
@@ -24,10 +25,12 @@ def find_fault(window: Floats, offset: float) -> SensorFault | None:
         raise SkerryError(f"the audio swings by more than {SWINGS[1]:g}")
     if flat >= FLAT_SHARE * len(window):
         return "stuck" if flat_level + offset else "dead"
-    if high - low < SWINGS[0]:
+    railed = at_low + at_high >= RAILED_SHARE * len(window)
+    faint = high - low <= (COARSE_IDLE_SWING if railed else IDLE_SWING)
+    if high - low < SWINGS[0] or (faint and len(np.unique(window[:: len(window) // 256])) <= IDLE_LEVELS):
         return "dead"
-    if at_low + at_high >= RAILED_SHARE * len(window):
-        return "dead" if high - low < IDLE_SWING and len(np.unique(window)) <= IDLE_LEVELS else "clipped"
+    if railed:
+        return "clipped"
     return "stuck" if at_high >= FEWEST_LAPS and _loops(window, high) else None
 
 

@@ -63,6 +63,7 @@ def test_a_name_does_not_outlive_its_ship():
 FAILURES = {
     "silence": ("dead", lambda audio: 0 * audio),
     "a toggling lowest bit": ("dead", lambda audio: np.sign(audio) / 32768),
+    "a converter's own noise": ("dead", lambda audio: np.rint(20 * audio) / 32768),
     "a level": ("stuck", lambda audio: 0 * audio + 0.7),
     "half a second of a level": ("stuck", lambda audio: np.where(np.arange(len(audio)) % 16000 < 8000, audio, 0.01)),
     "one buffer over and over": ("stuck", lambda audio: np.resize(audio[:1024], len(audio))),
