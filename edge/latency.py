@@ -12,7 +12,7 @@ from skerry.edge.box.messages import Timing
 from skerry.edge.bundle import Budget, Bundle
 from skerry.edge.engines import Engine
 from skerry.edge.radar.channel import PulseChannel
-from skerry.edge.radar.classifier import make_lstm
+from skerry.edge.radar.classifier import PulseClassifier
 from skerry.edge.sonar.channel import AudioChannel
 from skerry.edge.sonar.lofar import Lofar, LofarSettings
 from skerry.edge.sonar.model import make_classifier
@@ -21,7 +21,6 @@ from skerry.firmware_bridge import Frame, FrameDecoder, decode_audio, decode_pul
 from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames
 from skerry.firmware_bridge.sources import FramedAudio, FramedPulses
-from skerry.kernels import PulseFeatures
 from skerry.kernels.arrays import Floats, Pulses
 from skerry.kernels.decimator import MAX_FACTOR
 
@@ -64,7 +63,8 @@ def time_channels(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Tim
 def time_stages(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timing]:
     """Pulse stages take one full frame, and audio stages one window."""
     lofar, pulses = bundle.sonar.card.lofar, _pulse_frames(bundle)
-    features, lstm = PulseFeatures(), make_lstm(bundle.pulses, engine)
+    classifier = PulseClassifier(bundle.pulses, engine)
+    features, lstm = classifier.features, classifier.lstm
     rate = sensor_rate(lofar)
     audio, window = _window(bundle, rate), _window(bundle, lofar.rate_hz)
     audio_bytes = b"".join(frame.data for frame in audio_frames([audio], rate))

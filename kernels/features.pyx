@@ -161,51 +161,59 @@ cdef class PulseFeatures:
 
 
 cdef class PulseWindows:
-    """The paper's input for one emitter: for each pulse, PAPER_FEATURES of the last `length` pulses.
+    """The paper's input: for each pulse, PAPER_FEATURES of its emitter's last `length` pulses.
 
-    TOA counts from the first pulse, which also fills the windows that reach back before it.
+    TOA counts from an emitter's first pulse, which also fills the windows that reach back before it. It wraps at
+    `toa_span_ns`, since a TOA far beyond those that a network was trained on drowns its other features.
     """
 
-    cdef Track track
-    cdef bint started
-    cdef int64_t first_ns
-    cdef float[:, ::1] window
+    cdef PulseFeatures emitters
+    cdef uint64_t toa_span_ns
+    cdef int64_t first_ns[TRACKS]
+    cdef float[:, :, ::1] windows
 
-    def __init__(self, length=32):
-        if length < 1:
-            raise ValueError(f"a window must hold at least one pulse, not {length}")
-        self.window = np.empty((length, len(PAPER_FEATURES)), np.float32)
+    def __init__(self, length=32, toa_span_ns=2**63):
+        if length < 1 or toa_span_ns < 1:
+            raise ValueError(f"a window's length and span of TOA must be positive, not {length} and {toa_span_ns}")
+        self.emitters = PulseFeatures()
+        self.toa_span_ns = toa_span_ns
+        self.windows = np.empty((TRACKS, length, len(PAPER_FEATURES)), np.float32)
+
+    def reset(self):
+        """Forget every emitter."""
+        self.emitters.reset()
 
     def process(self, pulses):
         """Return float32 windows, shaped (pulses, length, 7), oldest pulse first."""
         cdef const uint8_t[::1] raw = checked_bytes(pulses)
-        cdef Py_ssize_t length = self.window.shape[0], i
+        cdef Py_ssize_t length = self.windows.shape[1], i
         windows = np.empty((len(pulses), length, len(PAPER_FEATURES)), np.float32)
         cdef float[:, :, ::1] out = windows
         with nogil:
             for i in range(out.shape[0]):
-                self.slide(pulse_at(raw, i))
-                memcpy(&out[i, 0, 0], &self.window[0, 0], length * 7 * sizeof(float))
+                memcpy(&out[i, 0, 0], self.slide(pulse_at(raw, i)), length * 7 * sizeof(float))
         return windows
 
-    cdef void slide(self, const Pulse* pulse) noexcept nogil:
-        cdef Py_ssize_t last = self.window.shape[0] - 1, i
-        cdef bint fresh = not self.started or clock_restarted(&self.track, pulse)
-        cdef float* rows = &self.window[0, 0]
+    cdef const float* slide(self, const Pulse* pulse) noexcept nogil:
+        """Add the pulse to its emitter's window, and return that."""
+        cdef uint8_t fresh
+        cdef Py_ssize_t index = self.emitters.find(pulse, &fresh), last = self.windows.shape[1] - 1, i
+        cdef Track* track = self.emitters.tracks + index
+        cdef float* rows = &self.windows[index, 0, 0]
         cdef float* row = rows + 7 * last
         if fresh:
-            begin(&self.track, pulse)
-            self.first_ns = pulse.toa_ns
-            self.started = True
+            self.first_ns[index] = pulse.toa_ns
+        cdef uint64_t toa_ns = <uint64_t>max(pulse.toa_ns, self.first_ns[index]) - <uint64_t>self.first_ns[index]
         memmove(rows, rows + 7, last * 7 * sizeof(float))
-        row[6] = microseconds(pulse.toa_ns, self.track.last_ns)
-        learn(&self.track, pulse, sight(&self.track, pulse))
+        row[6] = microseconds(pulse.toa_ns, track.last_ns)
+        learn(track, pulse, sight(track, pulse))
         row[0] = pulse.rf_mhz
         row[1] = pulse.pa_dbm
         row[2] = pulse.pw_us
-        row[3] = pulse.pri_us if pulse.pri_us > 0 else self.track.pri_us
-        row[4] = microseconds(pulse.toa_ns, self.first_ns)
+        row[3] = pulse.pri_us if pulse.pri_us > 0 else track.pri_us
+        row[4] = microseconds(toa_ns % self.toa_span_ns, 0)
         row[5] = pulse.doa_deg
         if fresh:
             for i in range(last):
                 memcpy(rows + 7 * i, row, 7 * sizeof(float))
+        return rows

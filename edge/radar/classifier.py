@@ -5,29 +5,50 @@ from typing import Any
 import numpy as np
 
 from skerry.edge.engines import Engine, import_extra, is_reference
-from skerry.edge.radar.model import PulseModel
+from skerry.edge.radar.model import PulseModel, Window
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.kernels import Lstm, PulseFeatures
+from skerry.kernels import Lstm, PulseFeatures, PulseWindows
 from skerry.kernels.arrays import Array, Floats, Pulses
 from skerry.kernels.features import MAX_EMITTERS
 
-BLOCK = 4096  # Pulses whose features fit in the cache together.
+BLOCK = 4096  # Rows of features that fit in the cache together.
 
 
 class PulseClassifier:
     """Gives the probability that each pulse is direct. Pulses come in time order, with their emitters' numbers."""
 
     def __init__(self, model: PulseModel, engine: Engine = "kernels") -> None:
-        self.features = PulseFeatures()
+        window = model.card.window
+        self.features = WindowRows(window) if window else PulseFeatures()
         self.lstm = make_lstm(model, engine)
+        self._rows = window.length if window else 1  # For each pulse. The last gives its result.
+        self._block = BLOCK // self._rows
 
     def process(self, pulses: Pulses) -> Floats:
-        if len(pulses) <= BLOCK:
-            return self.lstm.process(*self.features.process(pulses))
-        return np.concatenate([self.process(pulses[first : first + BLOCK]) for first in range(0, len(pulses), BLOCK)])
+        rows, block = self._rows, self._block
+        if len(pulses) > block:
+            return np.concatenate([self.process(pulses[at : at + block]) for at in range(0, len(pulses), block)])
+        p_direct = self.lstm.process(*self.features.process(pulses))
+        return p_direct if rows == 1 else p_direct[rows - 1 :: rows].copy()
 
     def reset(self) -> None:
         self.features.reset()
+
+
+class WindowRows:
+    """`PulseFeatures` for the paper's model: each pulse's window, as rows of one stream that starts afresh."""
+
+    def __init__(self, window: Window) -> None:
+        self._windows = PulseWindows(window.length, window.toa_span_ns)
+
+    def process(self, pulses: Pulses) -> tuple[Floats, Array, Array]:
+        windows = self._windows.process(pulses)
+        fresh = np.zeros(windows.shape[:2], np.uint8)
+        fresh[:, 0] = 1
+        return windows.reshape(-1, windows.shape[2]), np.zeros(fresh.size, np.int32), fresh.ravel()
+
+    def reset(self) -> None:
+        self._windows.reset()
 
 
 def onnx_session(model: bytes) -> Any:
@@ -65,4 +86,5 @@ class ReferenceLstm:
 
 
 def make_lstm(model: PulseModel, engine: Engine) -> Lstm | ReferenceLstm:
-    return ReferenceLstm(model.source) if is_reference(engine) else Lstm(model.arrays, MAX_EMITTERS)
+    streams = 1 if model.card.window else MAX_EMITTERS
+    return ReferenceLstm(model.source) if is_reference(engine) else Lstm(model.arrays, streams)

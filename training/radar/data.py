@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
+from skerry.edge.radar.emitters import number_emitters
 from skerry.firmware_bridge import SkerryError, read_pulses
 from skerry.firmware_bridge.files import FilePath
-from skerry.kernels.arrays import Pulses
+from skerry.kernels.arrays import NO_EMITTER, Pulses
 from skerry.training.radar.envelope import random_errors, random_scene, training_errors
 from skerry.training.radar.scenes import CLEAN, WORST, Errors, degrade, in_time_order, simulate
+
+Tables: TypeAlias = FilePath | Sequence[FilePath]  # Or folders of them.
 
 RUN = 2048  # Pulses.
 FEWEST_OF_A_CLASS = 10  # In each part of a table.
@@ -30,62 +35,102 @@ def simulated_runs(count: int, rng: Generator, errors: Callable[[Generator], Err
     return [simulate(random_scene(rng, errors(rng)), RUN, rng) for _ in range(count)]
 
 
+def training_run(rng: Generator) -> Pulses:
+    scene = random_scene(rng, training_errors(rng))
+    run = simulate(scene, RUN, rng)
+    if rng.random() < 0.15:  # Some receivers report a PRI, and not always a good one.
+        run["pri_us"] = np.mean(scene.radar.intervals_us) * (1 + rng.choice([0, 0.05]) * rng.normal(size=RUN))
+    return run
+
+
 def simulated_data(rng: Generator) -> PulseData:
-    def draw(rng: Generator) -> Pulses:
-        scene = random_scene(rng, training_errors(rng))
-        run = simulate(scene, RUN, rng)
-        if rng.random() < 0.15:  # Some receivers report a PRI, and not always a good one.
-            run["pri_us"] = np.mean(scene.radar.intervals_us) * (1 + rng.choice([0, 0.05]) * rng.normal(size=RUN))
-        return run
-
     tests = {"clean": simulated_runs(300, rng, lambda _: CLEAN), "envelope": simulated_runs(1000, rng)}
-    return PulseData("simulated scenes", draw, 1024, simulated_runs(256, rng, training_errors), tests)
+    return PulseData("simulated scenes", training_run, 1024, simulated_runs(256, rng, training_errors), tests)
 
 
-def labelled_runs(sources: Sequence[FilePath]) -> list[Pulses]:
-    """Each emitter of each table. In a folder, tables with no labels yet are passed over."""
+def listed(tables: Tables) -> Sequence[FilePath]:
+    return [tables] if isinstance(tables, str | PathLike) else tables
+
+
+def named(tables: Sequence[FilePath]) -> str:
+    """For a message."""
+    return str(tables[0]) if len(tables) == 1 else "the data"
+
+
+def read_runs(sources: Sequence[FilePath], columns: Sequence[str], labelled: bool) -> list[Pulses]:
+    """Each emitter of each table, found as a box would if the table does not say. Stray pulses are left out.
+
+    If the tables must be `labelled`, those in a folder that have no labels yet are passed over.
+    """
     runs: list[Pulses] = []
     for source in map(Path, sources):
         inside = [path for path in sorted(source.rglob("*")) if path.suffix.lower() == ".csv"]
         before = len(runs)
         for path in [path for path in inside if path.name != "manifest.csv"] if source.is_dir() else [source]:
-            pulses = read_pulses(path)
+            pulses = read_pulses(path, columns)
             unlabelled = pulses["direct"] < 0
-            if unlabelled.all() and source.is_dir():
+            if labelled and unlabelled.all() and source.is_dir():
                 continue
-            if unlabelled.any():
+            if labelled and unlabelled.any():
                 raise SkerryError(f"{path} needs a `direct` column, with 1 or 0 in every row")
-            ordered = pulses.take(np.lexsort((pulses["toa_ns"], pulses["emitter"])))
+            pulses = number_emitters(pulses)
+            order = np.lexsort((pulses["toa_ns"], pulses["emitter"]))
+            ordered = pulses.take(order[pulses["emitter"][order] != NO_EMITTER])
             runs += np.split(ordered, np.flatnonzero(np.diff(ordered["emitter"])) + 1)
         if len(runs) == before:
-            raise SkerryError(f"{source} holds no pulse table with its `direct` column filled in")
+            raise SkerryError(f"{source} holds no pulse table{' with its `direct` column filled in' * labelled}")
     return runs
 
 
-def table_data(emitters: list[Pulses], name: str) -> PulseData:
+def cut_in_time(runs: Sequence[Pulses], *percents: int) -> list[list[Pulses]]:
+    """Cut each run at the same shares of its length, and gather the first parts, the second parts and so on."""
+    parts = [np.split(run, [len(run) * percent // 100 for percent in percents]) for run in runs]
+    return [[part[i] for part in parts if len(part[i])] for i in range(len(percents) + 1)]
+
+
+def count_classes(runs: Sequence[Pulses]) -> tuple[int, int]:
+    """Direct and scattered."""
+    direct, scattered = (sum(np.count_nonzero(run["direct"] == label) for run in runs) for label in (1, 0))
+    return int(direct), int(scattered)
+
+
+def split_table(runs: Sequence[Pulses], name: str) -> list[list[Pulses]]:
     """Split each run in time: 70% to learn from, 15% to decide when to stop, and 15% to score."""
-    parts = [np.split(run, [len(run) * 70 // 100, len(run) * 85 // 100]) for run in emitters]
-    training, validation, test = ([run for run in runs if len(run)] for runs in zip(*parts, strict=True))
-    for part, runs in [("first 70%", training), ("next 15%", validation), ("last 15%", test)]:
-        direct = sum(int(run["direct"].sum()) for run in runs)
-        scattered = sum(map(len, runs)) - direct
+    parts = cut_in_time(runs, 70, 85)
+    for which, part in zip(("first 70%", "next 15%", "last 15%"), parts, strict=True):
+        direct, scattered = count_classes(part)
         if min(direct, scattered) < FEWEST_OF_A_CLASS:
             raise SkerryError(
-                f"{name} has too few pulses of a class: its {part} holds {direct} direct and {scattered} "
+                f"{name} has too few pulses of a class: its {which} holds {direct} direct and {scattered} "
                 f"scattered, and needs {FEWEST_OF_A_CLASS} of each"
             )
-    ends = np.cumsum([len(run) for run in training])
+    return parts
+
+
+def table_data(runs: Sequence[Pulses], name: str) -> PulseData:
+    training, validation, test = split_table(runs, name)
+    runs_an_epoch = int(np.clip(sum(map(len, training)) // RUN, 64, 1024))
+    description = f"{sum(map(len, runs))} labelled pulses"
+    return PulseData(description, drawing(training), runs_an_epoch, spaced(validation, RUN, 256), {"held out": test})
+
+
+def drawing(runs: Sequence[Pulses]) -> Callable[[Generator], Pulses]:
+    """Draws pieces of the runs, and gives half of them a little more error."""
+    ends = np.cumsum([len(run) for run in runs])
 
     def draw(rng: Generator) -> Pulses:
-        run = training[np.searchsorted(ends, rng.integers(ends[-1]), side="right")]
+        run = runs[np.searchsorted(ends, rng.integers(ends[-1]), side="right")]
         first = rng.integers(max(len(run) - RUN, len(run) // 4) + 1)
         errors = WORST.scaled(0.3 * rng.random(6) ** 2) if rng.random() < 0.5 else CLEAN
         return in_time_order(degrade(run[first : first + RUN], errors, rng))
 
-    pieces = [run[first : first + RUN] for run in validation for first in range(0, len(run), RUN)]
-    runs_an_epoch = int(np.clip(ends[-1] // RUN, 64, 1024))
-    spaced = pieces[:: len(pieces) // 256 + 1]
-    return PulseData(f"{sum(map(len, emitters))} labelled pulses", draw, runs_an_epoch, spaced, {"held out": test})
+    return draw
+
+
+def spaced(runs: Sequence[Pulses], length: int, most: int) -> list[Pulses]:
+    """Pieces from all through the runs."""
+    pieces = [run[first : first + length] for run in runs for first in range(0, len(run), length)]
+    return pieces[:: len(pieces) // most + 1]
 
 
 def augment(run: Pulses, rng: Generator) -> Pulses:

@@ -1,43 +1,47 @@
 """Quantises a trained network, and lets it into a bundle only if it still does its job."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor
 
 from skerry.edge.model import Model
-from skerry.edge.radar.classifier import ReferenceLstm
-from skerry.edge.radar.model import PulseCard, PulseModel
+from skerry.edge.radar.model import PulseCard, PulseModel, Window
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.kernels import Lstm
 from skerry.kernels.arrays import Array, Floats, Pulses
-from skerry.kernels.features import FEATURES, PulseFeatures
+from skerry.kernels.features import FEATURES, PAPER_FEATURES
 from skerry.training.radar.data import PulseData, simulated_runs
 from skerry.training.radar.fitting import as_tensors
 from skerry.training.radar.lstm_onnx import to_onnx
 from skerry.training.radar.network import ResidualLstm
+from skerry.training.radar.scoring import labels_of, p_direct_of, score_runs
 from skerry.training.scores import macro_f1
 
 MAX_QUANTISATION_COST = 0.003  # In macro-F1.
 MIN_AGREEMENT = 0.995  # Of labels, between the kernels and onnxruntime.
 CHECK_RUNS = 128
+CHECK_WINDOW_RUNS = 6  # A window for each pulse is hundreds of times the work.
 TEST_PULSES = 256
+NORMS, LSTMS, HEADS = ("input_norm", "output_norm"), ("lstm1", "lstm2"), ("head1", "head2", "head3")
 
 
-def export_network(network: ResidualLstm, data: PulseData, rng: np.random.Generator) -> PulseModel:
-    features, labels = as_tensors(data.validation)
+def export_network(network: ResidualLstm, data: PulseData, rng: Generator, window: Window | None = None) -> PulseModel:
+    features, labels = as_tensors(data.validation, window)
     arrays = quantise(network, features, labels >= 0)
-    onnx = to_onnx(arrays)
+    model = Model(
+        PulseCard(data.description, {}, PAPER_FEATURES if window else FEATURES, window), to_onnx(arrays), arrays
+    )
     # Drawn runs are plentiful even for a short table, so one unlucky pulse cannot decide the checks.
-    scores = check_export(network, arrays, onnx, [data.draw(rng) for _ in range(CHECK_RUNS)])
-    lstm = Lstm(arrays)
-    for name, runs in data.tests.items():
-        scores[f"macro-F1, {name}"] = macro_f1(_truth(runs), _p_direct(lstm, runs) >= 0.5)
+    scores = check_export(network, model, [data.draw(rng) for _ in range(CHECK_WINDOW_RUNS if window else CHECK_RUNS)])
+    scores |= {f"macro-F1, {name}": score_runs(model, runs) for name, runs in data.tests.items()}
     # Test vectors are simulated, so that a bundle gives away none of its user's pulses.
     arrays["test.pulses"] = simulated_runs(1, rng)[0][:TEST_PULSES]
-    arrays["test.p_direct"] = _p_direct(lstm, [arrays["test.pulses"]])
-    return Model(PulseCard(data.description, scores, FEATURES), onnx, arrays)
+    arrays["test.p_direct"] = p_direct_of(model, [arrays["test.pulses"]])
+    return replace(model, card=msgspec.structs.replace(model.card, scores=scores))
 
 
 @torch.no_grad()
@@ -47,26 +51,50 @@ def quantise(network: ResidualLstm, features: Tensor, real: Tensor) -> dict[str,
     peaks = [np.quantile(x[real].abs().numpy(), 0.9999) for x in network.activations(features)[0]]
     arrays = {name: weights[name] for name in ("feature_mean", "feature_spread")}
     arrays["steps"] = (np.maximum(peaks, 1e-3) / 127).astype(np.float32)
-    for name in ("input_norm", "output_norm"):
+    for name in NORMS:
         arrays |= {f"{name}.gain": weights[f"{name}.weight"], f"{name}.bias": weights[f"{name}.bias"]}
-    for name in ("lstm1", "lstm2"):
+    for name in LSTMS:
         arrays |= _int8(f"{name}.input", _onnx_order(weights[f"{name}.weight_ih_l0"]))
         arrays |= _int8(f"{name}.recurrent", _onnx_order(weights[f"{name}.weight_hh_l0"]))
         arrays[f"{name}.input.bias"] = _onnx_order(weights[f"{name}.bias_ih_l0"] + weights[f"{name}.bias_hh_l0"])
-    for name in ("head1", "head2", "head3"):
+    for name in HEADS:
         arrays |= {**_int8(name, weights[f"{name}.weight"]), f"{name}.bias": weights[f"{name}.bias"]}
     return arrays
 
 
+def dequantise(arrays: Mapping[str, Array]) -> ResidualLstm:
+    """The float network that a bundle's arrays stand for."""
+
+    def matrix(name: str) -> Array:
+        return np.asarray(arrays[f"{name}.weights"] * arrays[f"{name}.scale"][:, None])
+
+    weights = {name: arrays[name] for name in ("feature_mean", "feature_spread")}
+    for name in NORMS:
+        weights |= {f"{name}.weight": arrays[f"{name}.gain"], f"{name}.bias": arrays[f"{name}.bias"]}
+    for name in LSTMS:
+        weights[f"{name}.weight_ih_l0"] = _torch_order(matrix(f"{name}.input"))
+        weights[f"{name}.weight_hh_l0"] = _torch_order(matrix(f"{name}.recurrent"))
+        weights[f"{name}.bias_ih_l0"] = bias = _torch_order(arrays[f"{name}.input.bias"])
+        weights[f"{name}.bias_hh_l0"] = np.zeros_like(bias)
+    for name in HEADS:
+        weights |= {f"{name}.weight": matrix(name), f"{name}.bias": arrays[f"{name}.bias"]}
+    tensors = {name: torch.tensor(values) for name, values in weights.items()}
+    units, first, second = (len(arrays[f"{name}.bias"]) for name in ("output_norm", *HEADS[:2]))
+    network = ResidualLstm(tensors["feature_mean"], tensors["feature_spread"], units, (first, second))
+    network.load_state_dict(tensors)
+    return network.eval()
+
+
 @torch.no_grad()
-def check_export(
-    network: ResidualLstm, arrays: Mapping[str, Array], onnx: bytes, runs: list[Pulses]
-) -> dict[str, float]:
-    features, labels = as_tensors(runs)
-    unquantised = (network(features)[0].T[labels.T >= 0] >= 0).numpy()
-    kernels = _p_direct(Lstm(arrays), runs) >= 0.5
-    cost = macro_f1(_truth(runs), unquantised) - macro_f1(_truth(runs), kernels)
-    agreement = float(np.mean(kernels == (_p_direct(ReferenceLstm(onnx), runs) >= 0.5)))
+def check_export(network: ResidualLstm, model: PulseModel, runs: Sequence[Pulses]) -> dict[str, float]:
+    """Pulses with no label count towards the engines' agreement, but not towards the cost."""
+    window, truth = model.card.window, labels_of(runs)
+    known = truth >= 0
+    batches = (as_tensors(batch, window) for batch in ([[run] for run in runs] if window else [runs]))
+    unquantised = np.concatenate([(network(x)[0].T[y.T >= 0] >= 0).numpy() for x, y in batches])
+    kernels = p_direct_of(model, runs) >= 0.5
+    cost = macro_f1(truth[known], unquantised) - macro_f1(truth[known], kernels[known])
+    agreement = float(np.mean(kernels == (p_direct_of(model, runs, "reference") >= 0.5)))
     if cost > MAX_QUANTISATION_COST:
         raise SkerryError(
             f"export failed: quantisation costs {cost:.4f} macro-F1, above the limit of {MAX_QUANTISATION_COST}"
@@ -79,14 +107,6 @@ def check_export(
     return {"macro-F1 lost to int8": cost, "agreement with onnxruntime": agreement}
 
 
-def _p_direct(lstm: Lstm | ReferenceLstm, runs: list[Pulses]) -> Floats:
-    return np.concatenate([lstm.process(*PulseFeatures().process(run)) for run in runs])
-
-
-def _truth(runs: list[Pulses]) -> Array:
-    return np.concatenate([run["direct"] == 1 for run in runs])
-
-
 def _int8(name: str, weights: Floats) -> dict[str, Array]:
     scale = np.maximum(np.abs(weights).max(axis=1), np.float32(1e-8)) / 127
     return {f"{name}.weights": np.rint(weights / scale[:, None]).astype(np.int8), f"{name}.scale": scale}
@@ -95,3 +115,8 @@ def _int8(name: str, weights: Floats) -> dict[str, Array]:
 def _onnx_order(gates: Floats) -> Floats:
     admit, keep, news, show = np.split(gates, 4)
     return np.concatenate([admit, show, keep, news])
+
+
+def _torch_order(gates: Floats) -> Floats:
+    admit, show, keep, news = np.split(gates, 4)
+    return np.concatenate([admit, keep, news, show])

@@ -1,48 +1,96 @@
 """The whole job of training a pulse model: data in, a bundle out. The sonar model is carried over."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from os import PathLike
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from skerry.edge.bundle import Bundle, BundleSource, load_bundle
+from skerry.edge.bundle import Budget, Bundle, BundleSource, load_bundle
 from skerry.edge.engines import import_extra
 from skerry.edge.radar.model import PulseModel
+from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.files import FilePath
+from skerry.kernels.arrays import Pulses
 from skerry.training.progress import Progress, silent
-from skerry.training.radar.data import labelled_runs, simulated_data, table_data
+from skerry.training.radar.data import Tables, listed, named, read_runs, simulated_data, table_data
 
-UNITS = 32
-EPOCHS = 50
+Preset: TypeAlias = Literal["streaming", "paper"]
+
+UNITS, EPOCHS = 32, 50
+PAPER_UNITS, PAPER_EPOCHS = 128, 100
+PAPER_FRAME_MS = 100.0  # A box that needs longer for a frame cannot keep up with 2,000 pulses a second.
 
 
 def train_pulses(
-    tables: FilePath | Sequence[FilePath] = (),
+    tables: Tables = (),
     bundle: BundleSource = None,
     *,
-    units: int = UNITS,
-    epochs: int = EPOCHS,
+    columns: Sequence[str] = (),
+    preset: Preset = "streaming",
+    units: int | None = None,
+    epochs: int | None = None,
+    windows: int | None = None,
+    work: FilePath | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Bundle:
-    """Train the pulse model on tables with a `direct` column, or folders of them, or else on simulated scenes."""
-    tables = [tables] if isinstance(tables, str | PathLike) else tables
-    return replace(load_bundle(bundle), pulses=pulse_model(tables, units, epochs, seed, progress))
+    """Train the pulse model on tables with a `direct` column, or folders of them, or else on simulated scenes.
+
+    The paper's preset takes at most `windows` windows in an epoch, and resumes from what it saves in the folder `work`.
+    """
+    if preset not in get_args(Preset):
+        raise SkerryError(f"the preset must be 'streaming' or 'paper', not {preset!r}")
+    if windows and preset != "paper":
+        raise SkerryError("only the paper's preset trains on windows")
+    base = load_bundle(bundle)
+    runs, name = read_runs(listed(tables), columns, labelled=True), named(listed(tables))
+    if preset == "paper":
+        import_libraries()
+        from skerry.training.radar.paper.preset import paper_model
+
+        size = (units or PAPER_UNITS, epochs or PAPER_EPOCHS, windows)
+        model = paper_model(runs, name, *size, Path(work) if work else None, seed, progress)
+    else:
+        model = pulse_model(runs, units or UNITS, epochs or EPOCHS, seed, progress, name)
+    if bool(model.card.window) == bool(base.pulses.card.window):
+        return replace(base, pulses=model)
+    # A budget that was set for one kind of model says nothing of the other.
+    frame_ms = PAPER_FRAME_MS if model.card.window else Budget().pulse_frame_ms
+    return replace(base, pulses=model, budget=Budget(frame_ms, base.budget.audio_window_ms))
 
 
-def pulse_model(tables: Sequence[FilePath], units: int, epochs: int, seed: int, progress: Progress) -> PulseModel:
+def pulse_model(
+    runs: Sequence[Pulses], units: int, epochs: int, seed: int, progress: Progress, name: str = ""
+) -> PulseModel:
+    """With no `runs`, scenes are simulated."""
     rng = np.random.default_rng(seed)
-    data = table_data(labelled_runs(tables), ", ".join(map(str, tables))) if tables else None
-    torch, *_ = (import_extra(name, "train") for name in ("torch", "onnx", "onnxruntime"))
+    data = table_data(runs, name) if runs else None
+    import_libraries()
     from skerry.training.radar.export import export_network
     from skerry.training.radar.fitting import fit_network
 
     progress("Training the LSTM", 0, epochs, "")
     data = data or simulated_data(rng)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # A network this small gains nothing from more, and one gives repeatable weights.
-    try:
+    with one_thread():
         return export_network(fit_network(data, units, epochs, rng, progress), data, rng)
+
+
+def import_libraries() -> None:
+    """Name a missing extra before the modules that need it are imported."""
+    for name in ("torch", "onnx", "onnxruntime"):
+        import_extra(name, "train")
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A small network gains nothing from more, and one gives repeatable weights."""
+    torch = import_extra("torch", "train")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
     finally:
         torch.set_num_threads(threads)

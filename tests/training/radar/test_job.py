@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -52,11 +54,12 @@ def test_export_fails_when_either_check_does():
     features, labels = as_tensors(runs)
     sound = quantise(network, features, labels >= 0)
     other = quantise(ResidualLstm(torch.zeros(len(FEATURES)), torch.ones(len(FEATURES)), 8), features, labels >= 0)
-    assert check_export(network, sound, to_onnx(sound), runs)["agreement with onnxruntime"] >= 0.995
+    model = replace(load_bundle().pulses, source=to_onnx(sound), arrays=sound)
+    assert check_export(network, model, runs)["agreement with onnxruntime"] >= 0.995
     with pytest.raises(SkerryError, match="quantisation costs"):
-        check_export(network, sound | {"steps": sound["steps"] * 1000}, to_onnx(sound), runs)
+        check_export(network, replace(model, arrays=sound | {"steps": sound["steps"] * 1000}), runs)
     with pytest.raises(SkerryError, match="onnxruntime agree on"):
-        check_export(network, sound, to_onnx(other), runs)
+        check_export(network, replace(model, source=to_onnx(other)), runs)
 
 
 @pytest.mark.parametrize(

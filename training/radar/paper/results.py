@@ -56,6 +56,7 @@ class Size(Struct, frozen=True):
     ablation_seeds: int
     scored: int  # The most pulses scored in a scenario, the same ones for every method.
     clustered: int  # Training pulses that FCM and DBSCAN see.
+    units: int = 128  # In each of the LSTMs' layers.
 
 
 class PulseComparison(Struct, frozen=True, kw_only=True, tag_field="type", tag="pulse comparison"):
