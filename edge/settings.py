@@ -42,6 +42,7 @@ class Settings(msgspec.Struct, frozen=True):
     tll_baud: Baud = NMEA_BAUD
     dtr: bool = True
     each_pulse: bool = False
+    json: bool = False
     bundle: str | None = None
     engine: Engine = "kernels"
     state: str | None = None

@@ -9,13 +9,14 @@ from skerry.kernels.paths import active_path
 
 from libc.string cimport memcpy, memmove, memset
 
-from loops cimport FIR_STRIDE, FIR_TILE, Loops, Tap, loops_of
+from loops cimport FIR_DELAY, FIR_STRIDE, TILE, Loops, loops_of
+
+include "buffers.pxi"
 
 MAX_FACTOR = 16
 
 cdef enum:
-    DELAY = 13              # of the filter, in output samples
-    HISTORY = 2 * DELAY
+    HISTORY = 2 * FIR_DELAY
     CHUNK = 256             # outputs made at a time, so that the phases stay in the nearest cache
 
 
@@ -24,7 +25,7 @@ def lowpass(factor):
 
     Its cutoff is that frequency exactly, which makes every `factor`-th tap zero.
     """
-    lag = np.arange(-DELAY * factor, DELAY * factor + 1)
+    lag = np.arange(-FIR_DELAY * factor, FIR_DELAY * factor + 1)
     taps = np.sinc(lag / factor) * np.kaiser(len(lag), 8.1)
     taps[(lag % factor == 0) & (lag != 0)] = 0
     return taps / taps.sum()
@@ -35,7 +36,7 @@ cdef class Decimator:
 
     cdef readonly Py_ssize_t factor
     cdef const Loops* loops
-    cdef const Tap[::1] taps
+    cdef const float[::1] taps
     cdef float[::1] phases    # sample i lies in row i % factor; a full column yields an output
     cdef Py_ssize_t pending   # samples in the unfinished column
 
@@ -43,10 +44,7 @@ cdef class Decimator:
         self.factor = operator.index(factor)
         if not 2 <= self.factor <= MAX_FACTOR:
             raise ValueError(f"the decimation factor must be from 2 to {MAX_FACTOR}, not {factor}")
-        weights = lowpass(self.factor)
-        lags = np.flatnonzero(weights)
-        column, phase = np.divmod(self.factor - 1 - lags, self.factor)
-        self.taps = np.rec.fromarrays([phase * FIR_STRIDE + HISTORY + column, weights[lags]], formats="i4,f4")
+        self.taps = lowpass(self.factor)[1:].reshape(HISTORY, self.factor).T.astype(np.float32).ravel()
         self.phases = cache_aligned(np.zeros(self.factor * FIR_STRIDE, np.float32))
         self.loops = loops_of(active_path())
         self.reset()
@@ -58,34 +56,31 @@ cdef class Decimator:
 
     def process(self, samples):
         """Return the float32 outputs that these mono samples complete."""
-        samples = np.ascontiguousarray(samples, np.float32)
-        if samples.ndim != 1:
+        samples = as_contiguous(samples, FLOAT32)
+        cdef Buffer source = buffer_of(samples)
+        if source.ndim != 1:
             raise ValueError(f"samples must be one channel, but their shape is {samples.shape}")
-        cdef const float[::1] source = samples
-        cdef Py_ssize_t count = source.shape[0]
+        decimated = empty((self.pending + source.size) // self.factor, FLOAT32)
+        cdef float* out = <float*>buffer_of(decimated).data
         cdef bint finite
-        decimated = np.empty((self.pending + count) // self.factor, np.float32)
-        if count == 0:
-            return decimated
-        cdef float[::1] out = decimated
         with nogil:
-            finite = self.loops.all_finite(&source[0], count)
+            finite = self.loops.all_finite(<const float*>source.data, source.size)
             if finite:
-                self.run(&source[0], count, &out[0] if out.shape[0] else NULL)
+                self.run(<const float*>source.data, source.size, out)
         if not finite:
             raise ValueError("the samples hold NaN or infinity")
         return decimated
 
     cdef void run(self, const float* samples, Py_ssize_t count, float* out) noexcept nogil:
         cdef float* phases = &self.phases[0]
-        cdef float outputs[CHUNK + FIR_TILE]
+        cdef float outputs[CHUNK + TILE]
         cdef Py_ssize_t factor = self.factor, used, columns, phase
         while self.pending + count >= factor:
             columns = min((self.pending + count) // factor, <Py_ssize_t>CHUNK)
             used = columns * factor - self.pending
             self.hold(samples, factor - self.pending)
             self.loops.deal(samples + used - (columns - 1) * factor, columns - 1, factor, phases + HISTORY + 1)
-            self.loops.fir(phases, &self.taps[0], self.taps.shape[0], outputs, columns)
+            self.loops.fir(phases, &self.taps[0], factor, outputs, columns)
             memcpy(out, outputs, columns * sizeof(float))
             for phase in range(factor):
                 memmove(phases + phase * FIR_STRIDE, phases + phase * FIR_STRIDE + columns, HISTORY * sizeof(float))

@@ -9,7 +9,10 @@ from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from loops cimport LSTM_CHUNK, MAX_WIDTH, Dense, Loops, Network, Norm, Stream, loops_of, padded
 
+include "buffers.pxi"
+
 MAX_UNITS = MAX_WIDTH
+cdef object INT32 = np.dtype(np.int32), UINT8 = np.dtype(np.uint8)
 
 
 cdef class Lstm:
@@ -55,44 +58,58 @@ cdef class Lstm:
             self.net.head[i] = self.dense(arrays, f"head{i + 1}", inputs, steps[i + 1], gain, 1)
             inputs = outputs
         self.net.head[2] = self.dense(arrays, "head3", inputs, steps[3], np.array([0.5]), 1)
+        self.net.gates = <float*>self.keep(np.zeros(LSTM_CHUNK * 4 * self.net.units, np.float32))
 
         self.started = np.zeros(streams, np.uint8)
         self.cells = cache_aligned(np.zeros((streams, 2 * self.net.units), np.float32)).reshape(streams, -1)
         self.hiddens = cache_aligned(np.zeros((streams, 2 * self.net.units), np.int8)).reshape(streams, -1)
 
-    def process(self, const float[:, ::1] features, const int32_t[::1] stream=None, const uint8_t[::1] fresh=None):
+    def process(self, features, stream=None, fresh=None):
         """Return p(direct) for each row of float32 features.
 
         Row i continues `stream[i]`, by default stream 0, from a blank state if `fresh[i]` is set.
         """
-        cdef Py_ssize_t count = features.shape[0], first = 0, size, t, index
-        cdef bint mixed = stream is not None, restarts = fresh is not None
-        if features.shape[1] != self.net.features:
-            raise ValueError(f"the network takes {self.net.features} features, not {features.shape[1]}")
-        if (mixed and stream.shape[0] != count) or (restarts and fresh.shape[0] != count):
-            raise ValueError("stream and fresh need one entry for each row of features")
-        if count and not self.loops.all_finite(&features[0, 0], count * self.net.features):
+        features = as_contiguous(features, FLOAT32)
+        cdef Buffer rows = buffer_of(features)
+        if rows.ndim != 2 or rows.width != self.net.features:
+            raise ValueError(f"the network takes {self.net.features} features a row, not the shape {features.shape}")
+        cdef Py_ssize_t count = rows.size // rows.width, t
+        if not self.loops.all_finite(<const float*>rows.data, rows.size):
             raise ValueError("the features hold NaN or infinity")
-        for t in range(count if mixed else 0):
-            if not 0 <= stream[t] < self.started.shape[0]:
-                raise ValueError(f"there is no stream {stream[t]}")
+        cdef const int32_t* indices = NULL
+        cdef const uint8_t* restarts = NULL
+        if stream is not None:
+            stream = as_contiguous(stream, INT32)
+            indices = <const int32_t*>column(stream, count)
+            for t in range(count):
+                if not 0 <= indices[t] < self.started.shape[0]:
+                    raise ValueError(f"there is no stream {indices[t]}")
+        if fresh is not None:
+            fresh = as_contiguous(fresh, UINT8)
+            restarts = <const uint8_t*>column(fresh, count)
 
-        p_direct = np.empty(count, np.float32)
-        cdef float[::1] out = p_direct
+        p_direct = empty(count, FLOAT32)
+        cdef float* out = <float*>buffer_of(p_direct).data
+        with nogil:
+            self.run(<const float*>rows.data, indices, restarts, count, out)
+        return p_direct
+
+    cdef void run(
+        self, const float* features, const int32_t* stream, const uint8_t* fresh, Py_ssize_t count, float* out
+    ) noexcept nogil:
         cdef Stream states[LSTM_CHUNK]
         cdef uint8_t blank[LSTM_CHUNK]
-        with nogil:
-            while first < count:
-                size = min(count - first, <Py_ssize_t>LSTM_CHUNK)
-                for t in range(size):
-                    index = stream[first + t] if mixed else 0
-                    states[t].cell = &self.cells[index, 0]
-                    states[t].hidden = &self.hiddens[index, 0]
-                    blank[t] = not self.started[index] or (restarts and fresh[first + t])
-                    self.started[index] = True
-                self.loops.lstm(&self.net, &features[first, 0], states, blank, size, &out[first])
-                first += size
-        return p_direct
+        cdef Py_ssize_t first = 0, size, t, index
+        while first < count:
+            size = min(count - first, <Py_ssize_t>LSTM_CHUNK)
+            for t in range(size):
+                index = stream[first + t] if stream else 0
+                states[t].cell = &self.cells[index, 0]
+                states[t].hidden = &self.hiddens[index, 0]
+                blank[t] = not self.started[index] or (fresh != NULL and fresh[first + t])
+                self.started[index] = True
+            self.loops.lstm(&self.net, features + first * self.net.features, states, blank, size, out + first)
+            first += size
 
     cdef const void* keep(self, values) except NULL:
         cdef const uint8_t[::1] memory = cache_aligned(values).view(np.uint8)
@@ -132,6 +149,13 @@ cdef class Lstm:
         )
 
 
+cdef const void* column(values, Py_ssize_t count) except? NULL:
+    cdef Buffer found = buffer_of(values)
+    if found.ndim != 1 or found.size != count:
+        raise ValueError("stream and fresh need one entry for each row of features")
+    return found.data
+
+
 cdef width_of(arrays, name):
     width = np.size(arrays.get(name, ()))
     if not 1 <= width <= MAX_WIDTH:
@@ -148,10 +172,9 @@ cdef pad_blocks(values, blocks):
 
 
 cdef tiled(weights, lanes, run):
-    """The weights in the order that `dense` in simd/lstm.pxi reads them."""
-    outputs, inputs = weights.shape
-    whole = outputs - outputs % (8 * lanes)
-    return np.concatenate([
-        rows.reshape(-1, vectors, lanes, inputs // 4, 4 // run, run).transpose(0, 3, 1, 4, 2, 5).ravel()
-        for rows, vectors in [(weights[:whole], 8), (weights[whole:], 1)]
-    ])
+    """The weights in the order that simd/dense.pxi reads them: in tiles of eight vectors, then smaller ones."""
+    parts, inputs = [], weights.shape[1]
+    for vectors in (8, 4, 2, 1):
+        rows, weights = np.split(weights, [len(weights) - len(weights) % (vectors * lanes)])
+        parts.append(rows.reshape(-1, vectors, lanes, inputs // 4, 4 // run, run).transpose(0, 3, 1, 4, 2, 5).ravel())
+    return np.concatenate(parts)

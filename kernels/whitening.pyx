@@ -9,10 +9,12 @@ import numpy as np
 from skerry.kernels.arrays import cache_aligned
 from skerry.kernels.paths import active_path
 
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy
 
-from loops cimport Loops, SplitWindow, loops_of, padded
+from loops cimport TILE, WIDEST, Loops, SplitWindow, loops_of, padded
+
+include "buffers.pxi"
 
 
 def tpsw(spectra, half_width, gap, threshold):
@@ -22,15 +24,14 @@ def tpsw(spectra, half_width, gap, threshold):
     `threshold` times their neighbours' mean are replaced by it, and the mean of what is left is the background.
     Silence gives zeros.
     """
-    spectra = np.ascontiguousarray(spectra, np.float32)
-    cdef Whitener whitener = whitener_for(spectra.shape[spectra.ndim - 1], half_width, gap, threshold)
+    spectra = as_contiguous(spectra, FLOAT32)
+    cdef Buffer source = buffer_of(spectra)
+    cdef Whitener whitener = whitener_for(source.width, half_width, gap, threshold)
     cdef const Loops* loops = loops_of(active_path())
-    whitened = np.empty_like(spectra)
-    cdef const float[::1] source = spectra.ravel()
-    cdef float[::1] out = whitened.ravel()
-    if source.shape[0]:
-        with nogil:
-            whitener.run(loops, &source[0], source.shape[0], &out[0])
+    whitened = empty(spectra.shape, FLOAT32)
+    cdef float* out = <float*>buffer_of(whitened).data
+    with nogil:
+        whitener.run(loops, <const float*>source.data, source.size // source.width, out)
     return whitened
 
 
@@ -46,8 +47,9 @@ def tpsw_threshold(half_width, gap, c):
 
 
 cdef class Whitener:
+    cdef Py_ssize_t bins
     cdef SplitWindow window
-    cdef const double[::1] reciprocals
+    cdef const float[::1] reciprocals
 
     def __init__(self, bins, half_width, gap, threshold):
         if not 1 <= operator.index(gap) <= operator.index(half_width):
@@ -58,25 +60,27 @@ cdef class Whitener:
             raise ValueError(f"with gap {gap}, some of the {bins} bins would have no neighbour")
         half_width = min(half_width, bins)
         one_side = np.clip(np.arange(bins), gap - 1, half_width) - (gap - 1)
-        self.reciprocals = cache_aligned(np.pad(1 / (one_side + np.flip(one_side)), (0, padded(bins) - bins)))
-        self.window = SplitWindow(bins, padded(bins), half_width, gap, threshold, &self.reciprocals[0])
+        shrink = 0.5 ** int(4 * half_width).bit_length()
+        reciprocals = 1 / (shrink * (one_side + np.flip(one_side)))
+        self.bins = bins
+        self.reciprocals = cache_aligned(np.pad(reciprocals, (0, padded(bins) - bins)).astype(np.float32))
+        self.window = SplitWindow(padded(bins), half_width, gap, threshold, shrink, &self.reciprocals[0])
 
-    cdef int run(self, const Loops* loops, const float* spectra, Py_ssize_t size, float* out) except -1 nogil:
-        cdef Py_ssize_t bins = self.window.bins, width = self.window.padded, row
-        cdef Py_ssize_t sums = 2 * (width + 2 * padded(self.window.half_width + 1))
-        cdef void* memory = malloc(sums * sizeof(double) + 2 * width * sizeof(float) + 64)
+    cdef int run(self, const Loops* loops, const float* spectra, Py_ssize_t count, float* out) except -1 nogil:
+        cdef Py_ssize_t bins = self.bins, margin = padded(self.window.half_width), row
+        cdef Py_ssize_t stride = margin + self.window.padded + TILE + margin
+        cdef void* memory = calloc(3 * stride + WIDEST, sizeof(float))
         if memory == NULL:
             raise MemoryError
-        cdef double* scratch = <double*>((<size_t>memory + 63) & ~<size_t>63)
-        cdef float* spectrum = <float*>(scratch + sums)
-        cdef float* whitened = spectrum + width
-        memset(spectrum + bins, 0, (width - bins) * sizeof(float))
-        for row in range(size // bins):
-            memcpy(spectrum, spectra + row * bins, bins * sizeof(float))
-            if not loops.all_finite(spectrum, width):
+        cdef float* spectrum = <float*>((<size_t>memory + 63) & ~<size_t>63) + margin
+        cdef float* sums = spectrum + stride
+        cdef float* whitened = sums + stride
+        for row in range(count):
+            if not loops.all_finite(spectra + row * bins, bins):
                 free(memory)
                 raise ValueError("the spectra hold NaN or infinity")
-            loops.tpsw(&self.window, spectrum, scratch, whitened)
+            memcpy(spectrum, spectra + row * bins, bins * sizeof(float))
+            loops.tpsw(&self.window, spectrum, sums, whitened)
             memcpy(out + row * bins, whitened, bins * sizeof(float))
         free(memory)
         return 0

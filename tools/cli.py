@@ -2,7 +2,6 @@
 
 import os
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -23,7 +22,7 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = self._prefix + cmd_name
-        if cmd_name not in self._names or not find_spec(f"skerry.tools.commands.{name}"):
+        if cmd_name not in self._names:
             return None
         command: click.Command = getattr(import_module(f"skerry.tools.commands.{name}"), name)
         return command

@@ -10,8 +10,8 @@ from rich.table import Table
 
 from skerry.edge.box.messages import Timing
 from skerry.edge.model import Card
+from skerry.firmware_bridge.progress import Progress
 from skerry.tools.cli import printable
-from skerry.training.progress import Progress
 
 
 def console(stderr: bool = False) -> Console:

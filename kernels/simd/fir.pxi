@@ -25,21 +25,33 @@ cdef void deal(const float* samples, Py_ssize_t columns, Py_ssize_t factor, floa
         deal_columns(samples, columns, factor, phases)
 
 
-cdef void fir(
-    const float* phases, const Tap* taps, Py_ssize_t tap_count, float* out, Py_ssize_t count
-) noexcept nogil:
+cdef inline void add_comb(vf* sums, const float* source, const float* taps, int teeth) noexcept nogil:
+    """Apply taps that lie eight samples apart. They meet the same vectors, so each is loaded once for all."""
+    cdef vf weights[4]
+    cdef int j, k
+    for k in range(teeth):
+        weights[k] = vf_splat(taps[8 * k])
+    for j in range(8):
+        for k in range(teeth):
+            sums[j] = vf_fma(vf_load(source + j * LANES + 8 * k), weights[k], sums[j])
+
+
+cdef void fir(const float* phases, const float* taps, Py_ssize_t factor, float* out, Py_ssize_t count) noexcept nogil:
+    """`taps` has 26 for each phase, oldest first, except the last phase, which has only the middle one."""
     cdef vf sums[8]
-    cdef vf weight
-    cdef const float* source
-    cdef Py_ssize_t first = 0, tap, j
+    cdef const float* row
+    cdef const float* row_taps
+    cdef Py_ssize_t first = 0, phase, shift, j
     while first < count:
+        row, row_taps = phases + (factor - 1) * FIR_STRIDE + first, taps + (factor - 1) * 2 * FIR_DELAY
         for j in range(8):
-            sums[j] = vf_splat(0)
-        for tap in range(tap_count):
-            weight = vf_splat(taps[tap].weight)
-            source = phases + first + taps[tap].offset
-            for j in range(8):
-                sums[j] = vf_fma(vf_load(source + j * LANES), weight, sums[j])
+            sums[j] = vf_load(row + FIR_DELAY + j * LANES) * vf_splat(row_taps[FIR_DELAY - 1])
+        for phase in range(factor - 1):
+            row, row_taps = phases + phase * FIR_STRIDE + first + 1, taps + phase * 2 * FIR_DELAY
+            for shift in range(2):
+                add_comb(sums, row + shift, row_taps + shift, 4)
+            for shift in range(2, 8):
+                add_comb(sums, row + shift, row_taps + shift, 3)
         for j in range(8):
             vf_store(out + first + j * LANES, sums[j])
         first += 8 * LANES

@@ -4,20 +4,18 @@ from libc.stdint cimport int8_t, int32_t, uint8_t
 
 cdef enum:
     WIDEST = 16       # the most lanes of any path; rows are padded to a multiple of it
-    FIR_TILE = 128    # the filter may read and write this far past its last output
+    TILE = 128        # eight of the widest vectors; the filter and TPSW may read and write this far past their ends
+    FIR_DELAY = 13    # of the filter, in output samples; each phase has twice as many taps
     FIR_STRIDE = 416  # between the rows of its input: whole cache lines, for 26 past samples, 256 new, and a tile
     LSTM_CHUNK = 32   # pulses taken through each stage of the network together
     MAX_WIDTH = 256   # of the network's input and of every layer
 
 
-cdef struct Tap:
-    int32_t offset
-    float weight
-
 cdef struct SplitWindow:
-    Py_ssize_t bins, padded, half_width, gap
-    double threshold
-    const double* reciprocals   # of each bin's count of neighbours; zero in the padding
+    Py_ssize_t padded, half_width, gap   # `padded` counts the bins
+    float threshold
+    float shrink               # a power of two that keeps the sums finite
+    const float* reciprocals   # of each bin's count of neighbours times `shrink`; zero in the padding
 
 cdef struct Dense:
     Py_ssize_t inputs, outputs   # both padded
@@ -44,6 +42,7 @@ cdef struct Network:
     Layer layers[2]
     float residual_scale
     Dense head[3]
+    float* gates   # room for both layers' gates, for a chunk
 
 cdef struct Stream:
     # One emitter's memory, for both layers.
@@ -54,8 +53,8 @@ cdef struct Loops:
     int lanes, weight_run, zero_point
     bint (*all_finite)(const float*, Py_ssize_t) noexcept nogil
     void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
-    void (*fir)(const float*, const Tap*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
-    void (*tpsw)(const SplitWindow*, const float*, double*, float*) noexcept nogil
+    void (*fir)(const float*, const float*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
+    void (*tpsw)(const SplitWindow*, const float*, float*, float*) noexcept nogil
     void (*lstm)(const Network*, const float*, const Stream*, const uint8_t*, Py_ssize_t, float*) noexcept nogil
 
 

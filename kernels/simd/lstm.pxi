@@ -1,6 +1,9 @@
 # The residual LSTM: int8 products, float gates. Every sum is exact or has a fixed order, so that all paths
 # give the same bits.
 
+cdef enum:
+    NARROW = 48   # up to this many units, one layer alone cannot keep a core busy
+
 cdef struct Ratio:
     vf top, bottom
 
@@ -69,70 +72,79 @@ cdef inline void layer_norm(const Norm* norm, float* rows, Py_ssize_t count) noe
 
 
 cdef inline void quantise(const float* values, Py_ssize_t count, float low, int8_t* out) noexcept nogil:
-    cdef Py_ssize_t step
-    for step in range(count // LANES):
-        vf_store_int8(out + step * LANES, clamp(vf_load(values + step * LANES), low, 127))
+    cdef vf block[WIDEST]
+    cdef Py_ssize_t step, j
+    for step in range(count // WIDEST):
+        for j in range(WIDEST // LANES):
+            block[j] = clamp(vf_load(values + step * WIDEST + j * LANES), low, 127)
+        vf_store_int8(out + step * WIDEST, block)
 
 
-cdef inline void dense_tile(
-    Dense layer, const int8_t* x, const float* base, float* out, Py_ssize_t first, int vectors
+cdef inline void update_cell(const float* gates, Py_ssize_t units, float* cell) noexcept nogil:
+    cdef vf block[WIDEST]
+    cdef Ratio admit, keep, news
+    cdef vf under, state
+    cdef Py_ssize_t step, i, j
+    for step in range(units // WIDEST):
+        for j in range(WIDEST // LANES):
+            i = step * WIDEST + j * LANES
+            admit = sigmoid(vf_load(gates + i))
+            keep = sigmoid(vf_load(gates + 2 * units + i))
+            news = tanh(vf_load(gates + 3 * units + i))
+            under = admit.bottom * news.bottom
+            state = vf_fma(keep.top * vf_load(cell + i), under, admit.top * news.top * keep.bottom)
+            # The bound is far beyond what tanh can tell apart. It keeps a cell finite over months of pulses.
+            block[j] = clamp(state / (under * (keep.bottom + keep.bottom)), -1e6, 1e6)
+        store_block(cell + step * WIDEST, block)
+
+
+cdef inline void show_cell(
+    const float* gates, Py_ssize_t units, const float* cell, float* out, int8_t* codes, int8_t* hidden
 ) noexcept nogil:
-    cdef vi sums[8]
-    cdef vb four
-    cdef const int8_t* weights = layer.weights + first * layer.inputs
-    cdef Py_ssize_t group, i, j
-    for j in range(vectors):
-        sums[j] = vi_load(layer.start + first + j * LANES)
-    for group in range(layer.inputs // 4):
-        four = vb_splat(x + 4 * group)
-        for j in range(vectors):
-            sums[j] = vi_dot(sums[j], weights + j * 4 * LANES, four)
-        weights += vectors * 4 * LANES
-    for j in range(vectors):
-        i = first + j * LANES
-        vf_store(out + i, vf_fma(vi_to_float(sums[j]), vf_load(layer.scale + i), vf_load(base + i)))
+    """The layer's output times 127 goes to `out`, and rounded to `codes` and `hidden`."""
+    cdef vf block[WIDEST]
+    cdef Ratio show, level
+    cdef Py_ssize_t step, i, j
+    for step in range(units // WIDEST):
+        for j in range(WIDEST // LANES):
+            i = step * WIDEST + j * LANES
+            show = sigmoid(vf_load(gates + units + i))
+            level = tanh(vf_load(cell + i))
+            block[j] = show.top * vf_splat(63.5) * level.top / (show.bottom * level.bottom)
+        store_block(out + step * WIDEST, block)
+        vf_store_int8(codes + step * WIDEST, block)
+        vf_store_int8(hidden + step * WIDEST, block)
 
 
-cdef inline void dense(const Dense* layer, const int8_t* x, const float* base, float* out) noexcept nogil:
-    """out = base + scale * (weights @ x), in tiles of eight vectors, and what is left over in single ones."""
-    cdef Py_ssize_t first = 0
-    while first + 8 * LANES <= layer.outputs:
-        dense_tile(layer[0], x, base, out, first, 8)
-        first += 8 * LANES
-    while first < layer.outputs:
-        dense_tile(layer[0], x, base, out, first, 1)
-        first += LANES
-
-
-cdef inline void layer_step(
-    const Layer* layer, Py_ssize_t units, const int8_t* x, bint fresh, float* cell, int8_t* hidden, float* out
+cdef inline void recurrent_layers(
+    const Network* net, const Stream* streams, const uint8_t* fresh, Py_ssize_t count, int8_t** codes, float** out
 ) noexcept nogil:
-    """Advance one layer by one pulse. `out` and `hidden` get its output times 127."""
-    cdef float gates[4 * MAX_WIDTH]
-    cdef Ratio admit, show, keep, news, level
-    cdef vf under, state, output
-    cdef Py_ssize_t step, i
-    if fresh:
-        memset(cell, 0, units * sizeof(float))
-        memset(hidden, ZERO_POINT, units)
-    dense(&layer.input, x, layer.input.bias, gates)
-    dense(&layer.recurrent, hidden, gates, gates)
-    for step in range(units // LANES):
-        i = step * LANES
-        admit = sigmoid(vf_load(gates + i))
-        keep = sigmoid(vf_load(gates + 2 * units + i))
-        news = tanh(vf_load(gates + 3 * units + i))
-        under = admit.bottom * news.bottom
-        state = vf_fma(keep.top * vf_load(cell + i), under, admit.top * news.top * keep.bottom)
-        # The bound is far beyond what tanh can tell apart. It keeps a cell finite over months of pulses.
-        vf_store(cell + i, clamp(state / (under * (keep.bottom + keep.bottom)), -1e6, 1e6))
-    for step in range(units // LANES):
-        i = step * LANES
-        show = sigmoid(vf_load(gates + units + i))
-        level = tanh(vf_load(cell + i))
-        output = show.top * vf_splat(63.5) * level.top / (show.bottom * level.bottom)
-        vf_store(out + i, output)
-        vf_store_int8(hidden + i, output)
+    cdef Py_ssize_t units = net.units, lag = 1 if units <= NARROW else count, tick, n, t
+    cdef const Layer* layer
+    cdef float* gates
+    for tick in range(count + lag):
+        for n in range(2):
+            t = tick - n * lag
+            if 0 <= t < count:
+                layer = &net.layers[n]
+                gates = net.gates + (n if lag == 1 else t) * 4 * units
+                if lag == 1:
+                    dense(&layer.input, codes[n] + t * layer.input.inputs, 1, layer.input.bias, gates, False)
+                elif t == 0:
+                    dense(&layer.input, codes[n], count, layer.input.bias, gates, False)
+                if fresh[t]:
+                    memset(streams[t].cell + n * units, 0, units * sizeof(float))
+                    memset(streams[t].hidden + n * units, ZERO_POINT, units)
+                dense(&layer.recurrent, streams[t].hidden + n * units, 1, gates, gates, t & 1)
+        for n in range(2):
+            t = tick - n * lag
+            if 0 <= t < count:
+                update_cell(net.gates + (n if lag == 1 else t) * 4 * units, units, streams[t].cell + n * units)
+        for n in range(2):
+            t = tick - n * lag
+            if 0 <= t < count:
+                show_cell(net.gates + (n if lag == 1 else t) * 4 * units, units, streams[t].cell + n * units,
+                          out[n] + t * units, codes[n + 1] + t * units, streams[t].hidden + n * units)
 
 
 cdef void lstm(
@@ -144,6 +156,7 @@ cdef void lstm(
     cdef float lower[LSTM_CHUNK * MAX_WIDTH]
     cdef int8_t codes[LSTM_CHUNK * MAX_WIDTH]
     cdef int8_t lower_codes[LSTM_CHUNK * MAX_WIDTH]
+    cdef int8_t upper_codes[LSTM_CHUNK * MAX_WIDTH]
     cdef float logits[LSTM_CHUNK + WIDEST]
     cdef Py_ssize_t width = net.input_norm.padded, units = net.units, t, i, step, stage
     cdef const Dense* head
@@ -157,16 +170,10 @@ cdef void lstm(
     layer_norm(&net.input_norm, rows, count)
     quantise(rows, count * width, -127, codes)
 
-    # The upper layer runs one pulse behind, so that the CPU has two independent chains to work on.
-    for t in range(count + 1):
-        if t < count:
-            layer_step(&net.layers[0], units, codes + t * width, fresh[t],
-                       streams[t].cell, streams[t].hidden, lower + t * units)
-            quantise(lower + t * units, units, -127, lower_codes + t * units)
-        if t > 0:
-            i = t - 1
-            layer_step(&net.layers[1], units, lower_codes + i * units, fresh[i],
-                       streams[i].cell + units, streams[i].hidden + units, rows + i * units)
+    cdef int8_t* all_codes[3]
+    cdef float* outs[2]
+    all_codes[0], all_codes[1], all_codes[2], outs[0], outs[1] = codes, lower_codes, upper_codes, lower, rows
+    recurrent_layers(net, streams, fresh, count, all_codes, outs)
 
     layer_norm(&net.output_norm, rows, count)
     for step in range(count * units // LANES):
@@ -175,8 +182,7 @@ cdef void lstm(
     for stage in range(3):
         head = &net.head[stage]
         quantise(rows, count * head.inputs, 0 if stage else -127, codes)   # A floor of zero is the ReLU.
-        for t in range(count):
-            dense(head, codes + t * head.inputs, head.bias, rows + t * head.outputs)
+        dense(head, codes, count, head.bias, rows, False)
 
     for t in range(padded(count)):
         logits[t] = rows[t * WIDEST] if t < count else 0

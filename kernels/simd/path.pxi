@@ -10,7 +10,15 @@ from primitives cimport *
 
 include "fir.pxi"
 include "tpsw.pxi"
+include "dense.pxi"
 include "lstm.pxi"
+
+
+cdef inline void store_block(float* out, const vf* block) noexcept nogil:
+    """Store WIDEST floats. With its stores last, a block's vectors can be interleaved for an in-order core."""
+    cdef int j
+    for j in range(WIDEST // LANES):
+        vf_store(out + j * LANES, block[j])
 
 
 cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:

@@ -1,36 +1,56 @@
-"""`make bench`: times each kernel beside its peers, on one thread and in one run, and prints the ratios."""
+"""`make bench`: times Skerry beside its peers, on one thread and in one run, and prints the ratios.
+
+A runner's time is its best round. Whatever else the machine does can only add to a round.
+"""
 
 import os
 from collections import defaultdict
+from timeit import repeat
 
 import pytest
 
-from skerry.kernels import vector_path
+from skerry.kernels import available_paths, use_vector_path, vector_path
 
 os.environ["OMP_NUM_THREADS"] = "1"
+PATHS = [path for path in available_paths() if path != "plain"] or ["plain"]
+PEER = "fastest peer"
 RACES = defaultdict(dict)
 
 
-@pytest.fixture
-def race(benchmark):
-    """Enter one runner in a race. Its time is the median of its calls, divided by the items in a call."""
+@pytest.fixture(params=[*PATHS, PEER])
+def race(request, benchmark):
+    """Runs the test for Skerry on each vector path, and then for whichever of its peers is fastest.
 
-    def enter(name, runner, call, items):
+    Each call handles `items`. `check` is given Skerry's first result and each peer's.
+    """
+
+    def run(name, ours, peers, items, target, check=None):
+        runner, call, found = request.param, ours, ours()
+        for peer in peers.values() if check else ():
+            check(found, peer())
+        if runner == PEER:
+            RACES[name]["name"] = min(peers, key=lambda peer: min(repeat(peers[peer], number=1, repeat=7)))
+            call = peers[RACES[name]["name"]]
         benchmark.group = name
-        call()
         benchmark(call)
-        RACES[name][runner] = benchmark.stats.stats.median / items
+        RACES[name] |= {runner: 1e6 * benchmark.stats.stats.min / items, "target": target}
 
-    return enter
+    usual = vector_path()
+    use_vector_path(usual if request.param == PEER else request.param)
+    yield run
+    use_vector_path(usual)
+
+
+def cell(race, path):
+    ratio = race[PEER] / race[path]
+    return f"{race[path]:.3g}, {ratio:.1f}x{' missed' * (ratio < race['target'])}"
 
 
 def pytest_terminal_summary(terminalreporter):
     say = terminalreporter.write_line
-    say(f"\nVector path {vector_path()}. Times are microseconds an item.\n")
-    say("| Work | Skerry | Fastest peer | Ratio | Other peers |\n|---|--:|---|--:|---|")
-    for name, times in RACES.items():
-        peers = sorted((seconds, runner) for runner, seconds in times.items() if runner != "skerry")
-        if peers and "skerry" in times:
-            best, *rest = (f"{runner} {1e6 * seconds:.3g}" for seconds, runner in peers)
-            ratio = peers[0][0] / times["skerry"]
-            say(f"| {name} | {1e6 * times['skerry']:.3g} | {best} | {ratio:.1f}x | {', '.join(rest)} |")
+    say("\nMicroseconds an item, and for each of Skerry's vector paths its ratio to the fastest peer.\n")
+    say(f"| Work | Fastest peer | {' | '.join(PATHS)} | Goal |\n|---|---|{'--:|' * len(PATHS)}--:|")
+    for name, race in RACES.items():
+        if race.keys() >= {PEER, *PATHS}:
+            cells = " | ".join(cell(race, path) for path in PATHS)
+            say(f"| {name} | {race['name']} {race[PEER]:.3g} | {cells} | {race['target']:g}x |")

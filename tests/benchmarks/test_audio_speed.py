@@ -1,5 +1,3 @@
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 import soxr
@@ -7,7 +5,7 @@ import treelite
 from scipy import fft
 
 import samples
-from peers import onnxruntime_predictor, running_sums_tpsw, tl2cgen_predictor
+from peers import forest_peers, running_sums_tpsw
 from skerry.edge import ShipIdentifier, load_bundle
 from skerry.edge.sonar.lofar import LOWEST_BIN
 
@@ -79,21 +77,17 @@ def same_names(found, expected):
 
 
 @pytest.mark.parametrize(("rate", "block"), [(48000, 2400), (48000, 1021), (32000, 1600), (16000, 800), (96000, 4800)])
-def test_audio_in_to_label_out(race_paths, cache, rate, block):
+def test_audio_in_to_label_out(race, cache, rate, block):
     audio = np.concatenate([*(samples.ship(i, 1, rate) for i in range(9)), np.random.default_rng(0).normal(size=rate)])
     blocks = np.split(audio.astype(np.float32), range(block, len(audio), block))
-    trees = treelite.Model.deserialize_bytes(MODEL.source)
-    forests = {"onnxruntime": onnxruntime_predictor(trees)}
-    if find_spec("tl2cgen"):
-        forests["tl2cgen"] = tl2cgen_predictor(cache, trees)
+    forests, identifier = forest_peers(cache, treelite.Model.deserialize_bytes(MODEL.source)), ShipIdentifier()
 
     def ours():
-        process = ShipIdentifier().process
-        return lambda: [process(block, rate) for block in blocks]
+        return [identifier.process(block, rate) for block in blocks]
 
     def glued(predict):
         process = Glued(rate, predict).process
         return lambda: [process(block) for block in blocks]
 
     peers = {f"soxr, scipy and {name}": glued(predict) for name, predict in forests.items()}
-    race_paths(f"Audio in to label out, a second at {rate:,} Hz, blocks of {block:,}", ours, peers, 10, 3, same_names)
+    race(f"Audio in to label out, a second at {rate:,} Hz, blocks of {block:,}", ours, peers, 10, 3, same_names)

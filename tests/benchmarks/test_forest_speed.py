@@ -1,47 +1,50 @@
-from functools import cache, partial
-from pathlib import Path
-from tempfile import mkdtemp
+from functools import partial
 
 import numpy as np
 import pytest
 import treelite
 import xgboost
 
+from peers import forest_peers, kept_file
 from skerry.training import compile_forest
 
-RNG = np.random.default_rng(0)
-ROWS = RNG.normal(size=(3000, 400)).astype(np.float32)
-LABELS = (ROWS[:, :12] + RNG.normal(size=(3000, 12))).argmax(axis=1)
+# Classes, rounds, depth and features. The last is shaped as the shipped forest is.
+SHAPES = [(12, 100, 3, 400), (12, 100, 6, 400), (12, 100, 10, 400), (7, 43, 5, 131), (3, 101, 8, 59), (12, 120, 1, 400)]
 
 
-@cache
-def booster(depth):
-    task = {"objective": "multi:softprob", "num_class": 12, "colsample_bytree": 0.2, "min_child_weight": 0.01}
-    return xgboost.train(task | {"max_depth": depth, "eta": 0.05, "nthread": 1}, xgboost.DMatrix(ROWS, LABELS), 100)
+def grown(cache, rows, classes, rounds, depth):
+    task = {"objective": "multi:softprob", "num_class": classes, "max_depth": depth, "eta": 0.05, "nthread": 1}
+    task |= {"colsample_bytree": 0.2, "min_child_weight": 0.01}
+    labels = (rows[:, :classes] + np.random.default_rng(1).normal(size=(len(rows), classes))).argmax(axis=1)
+    file = kept_file(cache, (task, rounds, rows.shape, xgboost.__version__), ".ubj")
+    if not file.exists():
+        xgboost.train(task, xgboost.DMatrix(rows, labels), rounds).save_model(file)
+    return xgboost.Booster({"nthread": 1}, model_file=file)
 
 
-@cache
-def predictor(runner, depth):
-    model = treelite.frontend.from_xgboost(booster(depth))
-    if runner == "skerry":
-        return compile_forest(model).predict
-    if runner == "XGBoost":
-        return partial(booster(depth).inplace_predict, validate_features=False)
-    if runner == "treelite":
-        return partial(treelite.gtil.predict, model, nthread=1)
-    tl2cgen = pytest.importorskip("tl2cgen")
-    library = Path(mkdtemp()) / "forest.so"
-    tl2cgen.export_lib(model, "gcc", library, params={"parallel_comp": 8})
-    compiled = tl2cgen.Predictor(library, nthread=1)
-    library.unlink()
-    library.parent.rmdir()
-    return lambda rows: compiled.predict(tl2cgen.DMatrix(rows))
+def same_probabilities(found, expected):
+    np.testing.assert_allclose(np.ravel(found), np.ravel(expected), rtol=0, atol=1e-5)
 
 
-@pytest.mark.parametrize("runner", ["skerry", "XGBoost", "tl2cgen", "treelite"])
-@pytest.mark.parametrize("count", [1, 1000])
-@pytest.mark.parametrize("depth", [3, 6])
-def test_forest(race, runner, count, depth):
-    predict, rows = predictor(runner, depth), ROWS[:count]
-    np.testing.assert_allclose(predict(rows).reshape(count, 12), booster(depth).inplace_predict(rows), atol=1e-5)
-    race(f"1,200 trees of depth {depth}, a row, {count} at a time", runner, partial(predict, rows), count)
+@pytest.mark.parametrize("alone", [True, False], ids=["one row", "batch"])
+@pytest.mark.parametrize(("classes", "rounds", "depth", "features"), SHAPES)
+def test_forest(race, cache, classes, rounds, depth, features, alone):
+    rows = np.random.default_rng(0).normal(size=(3000, features)).astype(np.float32)
+    booster = grown(cache, rows, classes, rounds, depth)
+    model = treelite.frontend.from_xgboost(booster)
+    peers = {"XGBoost": partial(booster.inplace_predict, validate_features=False), **forest_peers(cache, model)}
+    # Single rows differ from call to call, as they do on a box. Given one row, a CPU learns its every branch.
+    count, calls = (1, 50) if alone else (1000 if rounds == 100 else 333, 1)
+    batches = np.split(rows[: count * calls], calls)
+
+    def each(predict):
+        return lambda: [predict(batch) for batch in batches]
+
+    race(
+        f"Forest of {classes * rounds:,} trees, depth {depth}, a row, {count:,} at a time",
+        each(compile_forest(model).predict),
+        {name: each(predict) for name, predict in peers.items()},
+        count * calls,
+        5 if alone else 2,
+        same_probabilities,
+    )

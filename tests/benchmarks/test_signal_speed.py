@@ -1,50 +1,69 @@
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
 import soxr
-from scipy import ndimage, signal
+from scipy import signal
 
+from peers import running_sums_tpsw
 from skerry.kernels import Decimator, tpsw, tpsw_defaults
 from skerry.kernels.decimator import lowpass
 
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("runner", ["skerry", "soxr LQ", "soxr MQ", "soxr HQ", "scipy"])
-@pytest.mark.parametrize(("factor", "block"), [(2, 48000), (4, 48000), (4, 2400), (6, 48000), (8, 48000)])
-def test_decimate(race, runner, factor, block):
-    samples = RNG.normal(size=block).astype(np.float32)
-    if runner == "skerry":
-        call = Decimator(factor).process
-    elif runner == "scipy":
-        call = partial(signal.upfirdn, lowpass(factor).astype(np.float32), down=factor)
-    else:
-        call = soxr.ResampleStream(8000 * factor, 8000, 1, "float32", runner[-2:]).resample_chunk
-    race(f"Decimate by {factor}, 1,000 samples, blocks of {block}", runner, lambda: call(samples), block / 1000)
+@cache
+def meets_our_figures(quality, factor):
+    """Whether soxr is flat within 0.1 dB to 0.8 of the new Nyquist frequency, and 80 dB down from 1.2."""
+    response = np.zeros(600 * factor)
+    for phase in range(factor):
+        impulse = signal.unit_impulse(600 * factor, 300 * factor - phase, np.float32)
+        response[phase::factor] = soxr.resample(impulse, factor, 1, quality)
+    gain_db = 20 * np.log10(np.abs(np.fft.rfft(response, 1 << 15)) + 1e-20)
+    new_nyquists = np.linspace(0, factor, len(gain_db))
+    return np.abs(gain_db[new_nyquists <= 0.8]).max() < 0.1 and gain_db[new_nyquists >= 1.2].max() < -80
 
 
-def running_sums_tpsw(bins, half_width, gap, threshold):
-    def sums(x):
-        outer, inner = (
-            size * ndimage.uniform_filter1d(x, size, mode="constant") for size in (2 * half_width + 1, 2 * gap - 1)
-        )
-        return outer - inner
-
-    reciprocals = (1 / sums(np.ones(bins))).astype(np.float32)
-
-    def whiten(x):
-        mean = sums(x) * reciprocals
-        return x / (sums(np.where(x > threshold * mean, mean, x)) * reciprocals)
-
-    return whiten
+def same_tone(found, expected):
+    """The filters differ in delay, so compare the amplitude of the tone that they should keep."""
+    amplitudes = [np.sqrt(2 * np.mean(samples[len(samples) // 2 :][:100] ** 2)) for samples in (found, expected)]
+    np.testing.assert_allclose(*amplitudes, rtol=0.01)
 
 
-@pytest.mark.parametrize("runner", ["skerry", "scipy"])
-@pytest.mark.parametrize(("bins", "rows"), [(1024, 1), (1024, 64), (817, 7)])
-def test_tpsw(race, runner, bins, rows):
+@pytest.mark.parametrize(
+    ("factor", "block"), [(2, 48000), (2, 2401), (4, 48000), (4, 2400), (6, 2400), (8, 48000), (8, 4099)]
+)
+def test_decimate(race, factor, block):
+    cycles = np.arange(block) / factor
+    samples = (np.sin(2 * np.pi * 0.35 * cycles) + np.sin(2 * np.pi * 0.63 * cycles)).astype(np.float32)
+    peers = {"scipy": partial(signal.upfirdn, lowpass(factor).astype(np.float32), samples, down=factor)}
+    for quality in ("QQ", "LQ", "MQ", "HQ"):
+        if meets_our_figures(quality, factor):
+            stream = soxr.ResampleStream(8000 * factor, 8000, 1, "float32", quality)
+            peers[f"soxr {quality}"] = partial(stream.resample_chunk, samples)
+    race(
+        f"Decimate by {factor}, 1,000 samples, blocks of {block:,}",
+        partial(Decimator(factor).process, samples),
+        peers,
+        block / 1000,
+        2,
+        same_tone,
+    )
+
+
+def nearly_all_close(found, expected):
+    # scipy's float32 sums put a few bins on the other side of the threshold.
+    assert np.isclose(found, expected, rtol=1e-3).mean() > 0.99
+
+
+@pytest.mark.parametrize(("bins", "rows"), [(1024, 1), (817, 1), (1024, 64), (817, 37), (3275, 15)])
+def test_tpsw(race, bins, rows):
     spectra, settings = RNG.rayleigh(size=(rows, bins)).astype(np.float32), tpsw_defaults(bins)
-    peer = running_sums_tpsw(bins, *settings)
-    assert np.isclose(tpsw(spectra, *settings), peer(spectra), rtol=1e-3).mean() > 0.99
-    call = partial(tpsw, spectra, *settings) if runner == "skerry" else partial(peer, spectra)
-    race(f"TPSW, a spectrum of {bins} bins, {rows} at a time", runner, call, rows)
+    race(
+        f"TPSW, a spectrum of {bins:,} bins, {rows} at a time",
+        partial(tpsw, spectra, *settings),
+        {"scipy": partial(running_sums_tpsw(bins, *settings), spectra)},
+        rows,
+        20 if rows == 1 else 8,
+        nearly_all_close,
+    )

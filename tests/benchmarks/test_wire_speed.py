@@ -50,24 +50,24 @@ def peer_audio(data):
     return samples
 
 
-def enter(race, name, runner, frames, backlog, ours, peer):
+def enter(race, name, frames, backlog, ours, peer):
     """A box that keeps up reads one frame at a time. One that is behind reads all that a read can hold."""
     count = max(READ_SIZE // len(frames[0]), 1) if backlog else 1
     reads = [b"".join(frames[at : at + count]) for at in range(0, len(frames) - count + 1, count)][:16]
-    np.testing.assert_array_equal(ours(reads[0]), peer(reads[0]))
-    call = ours if runner == "skerry" else peer
-    # Several reads in turn, so that the CPU cannot learn where the zeros are.
-    race(f"{name}, {count} to a read", runner, lambda: [call(read) for read in reads], count * len(reads))
+
+    def each(decode):  # Several reads in turn, so that the CPU cannot learn where the zeros are.
+        return lambda: [decode(read) for read in reads]
+
+    name, peers = f"{name}, {count} to a read", {"cobs, zlib and numpy": each(peer)}
+    race(name, each(ours), peers, count * len(reads), 2, np.testing.assert_equal)
 
 
-RUNNERS = pytest.mark.parametrize("runner", ["skerry", "cobs, zlib and numpy"])
 READS = pytest.mark.parametrize("backlog", [False, True], ids=["live", "backlog"])
 
 
-@RUNNERS
 @READS
 @pytest.mark.parametrize("size", [1, 17, 200, 499])
-def test_pulse_frames(race, runner, backlog, size):
+def test_pulse_frames(race, backlog, size):
     pulses, decoder = samples.pulses(1000 if size == 1 else 16000), FrameDecoder()
     pulses["emitter"] = NO_EMITTER
     frames = [encode_pulses(pulses[at : at + size], at // size) for at in range(0, len(pulses) - size, size)]
@@ -75,13 +75,12 @@ def test_pulse_frames(race, runner, backlog, size):
     def ours(data):
         return decode_pulses(*decoder.feed(data))
 
-    enter(race, f"Decode a frame of {size} pulses", runner, frames, backlog, ours, peer_pulses)
+    enter(race, f"Decode a frame of {size} pulses", frames, backlog, ours, peer_pulses)
 
 
-@RUNNERS
 @READS
 @pytest.mark.parametrize("size", [32, 441, 2400, 4001])
-def test_audio_frames(race, runner, backlog, size):
+def test_audio_frames(race, backlog, size):
     sound, decoder = np.rint(samples.ship(3, 3, 48000) * 32768) * SCALE, FrameDecoder()
     starts = range(0, len(sound) - size, size)
     frames = [encode_audio(AudioBlock(sound[at : at + size], 48000, at), at // size) for at in starts]
@@ -89,4 +88,4 @@ def test_audio_frames(race, runner, backlog, size):
     def ours(data):
         return decode_audio(*decoder.feed(data)).samples
 
-    enter(race, f"Decode a frame of {size} samples", runner, frames, backlog, ours, peer_audio)
+    enter(race, f"Decode a frame of {size} samples", frames, backlog, ours, peer_audio)

@@ -14,7 +14,7 @@ from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.nmea_source import read_nmea
 from skerry.firmware_bridge.time_order import stream_pulses
 from skerry.tools.commands import options, pulse_tables
-from skerry.tools.commands.positions import positions
+from skerry.tools.commands.positions import nmea_log, positions
 from skerry.tools.results import open_output, write_rows
 
 FIRST = ("contact", "east_m", "north_m", "major_m", "minor_m", "major_deg")
@@ -25,8 +25,7 @@ COLUMNS = FIRST + tuple(name for name in Contact.__struct_fields__ if name not i
 @click.argument("table", type=options.PATH)
 @click.option("-o", "--output", type=options.PATH, help="A .csv or .geojson file.  [default: CSV on standard output]")
 @positions
-@click.option("--nmea", type=options.PATH, help="An NMEA 0183 log with position, heading and AIS.")
-@click.option("--nmea-offset", metavar="SECONDS", type=click.FloatRange(-1e10, 1e10), default=0, help="Delay the log.")
+@nmea_log
 @pulse_tables.columns
 @options.bundle
 @options.engine

@@ -2,7 +2,7 @@
 
 import click
 
-from skerry.tools.commands.options import Command
+from skerry.tools.commands.options import PATH, Command
 
 
 def positions(command: Command) -> Command:
@@ -16,3 +16,10 @@ def positions(command: Command) -> Command:
     ]:
         command = option(command)
     return command
+
+
+def nmea_log(command: Command) -> Command:
+    seconds = click.FloatRange(-1e10, 1e10)
+    offset = click.option("--nmea-offset", metavar="SECONDS", type=seconds, default=0, help="Delay the log.")
+    log = click.option("--nmea", type=PATH, help="An NMEA 0183 log of position, heading and AIS, for a pulse table.")
+    return log(offset(command))

@@ -8,7 +8,7 @@ from skerry.firmware_bridge import SkerryError
 from skerry.tools.cli import printable
 from skerry.tools.commands import options, pulse_tables
 from skerry.tools.commands.identify import channel
-from skerry.tools.commands.positions import positions
+from skerry.tools.commands.positions import nmea_log, positions
 from skerry.tools.results import open_output
 
 
@@ -19,8 +19,7 @@ from skerry.tools.results import open_output
 @channel
 @pulse_tables.columns
 @positions
-@click.option("--nmea", type=options.PATH, help="An NMEA 0183 log that goes with a pulse table.")
-@click.option("--nmea-offset", metavar="SECONDS", type=click.FloatRange(-1e10, 1e10), default=0, help="Delay the log.")
+@nmea_log
 def report(files: tuple[Path, ...], output: Path, bundle: str | None, channel: int | None, **tables: Any) -> None:
     """Draw results as one HTML page that opens offline.
 

@@ -45,9 +45,9 @@ from skerry.tools.commands.positions import positions
 @click.option("--uplink-spool", metavar="DIR", help="Or a folder, which gets a file for each summary.")
 @click.option("--uplink-bytes", type=int, help="The most in one summary, from 50 to 340.  [default: 50]")
 @click.option("--uplink-daily-bytes", type=int, help="The most in any 24 hours.  [default: 1000]")
-@click.option("--json", "as_json", is_flag=True, help="Write JSON lines even on a terminal.")
+@click.option("--json", is_flag=True, help="Write JSON lines even on a terminal.")
 @click.pass_context
-def run(context: click.Context, /, config: Path | None, as_json: bool, **settings: Any) -> None:
+def run(context: click.Context, /, config: Path | None, **settings: Any) -> None:
     """Listen to the sensors, and write results as JSON lines.
 
     On a terminal it shows a live view instead. It runs until it is interrupted or terminated.
@@ -60,7 +60,7 @@ def run(context: click.Context, /, config: Path | None, as_json: bool, **setting
     given = {name: settings[name] for name in settings if context.get_parameter_source(name) != ParameterSource.DEFAULT}
     keep_heap_small()
     chosen = make_settings(config, given)
-    live = sys.stdout.isatty() and not (as_json or chosen.each_pulse)
+    live = sys.stdout.isatty() and not (chosen.json or chosen.each_pulse)
     service = Service(chosen, None if live else 1)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: service.stop())

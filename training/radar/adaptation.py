@@ -11,8 +11,8 @@ from numpy.random import Generator
 from skerry.edge.bundle import Bundle, BundleSource, load_bundle
 from skerry.edge.radar.model import PulseModel
 from skerry.firmware_bridge.errors import SkerryError
+from skerry.firmware_bridge.progress import Progress, silent
 from skerry.kernels.arrays import Array, Pulses
-from skerry.training.progress import Progress, silent
 from skerry.training.radar import shift
 from skerry.training.radar.data import (
     RUN,

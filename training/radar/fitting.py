@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from skerry.edge.radar.model import Window
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Pulses
 from skerry.kernels.features import FEATURES, PulseFeatures, PulseWindows
-from skerry.training.progress import Progress
 from skerry.training.radar.data import PulseData, augment
 from skerry.training.radar.network import BLANK, ResidualLstm, State
 

@@ -13,8 +13,8 @@ from skerry.edge.engines import import_extra
 from skerry.edge.radar.model import PulseModel
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.files import FilePath
+from skerry.firmware_bridge.progress import Progress, silent
 from skerry.kernels.arrays import Pulses
-from skerry.training.progress import Progress, silent
 from skerry.training.radar.data import Tables, listed, named, read_runs, simulated_data, table_data
 
 Preset: TypeAlias = Literal["streaming", "paper"]

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from skerry.edge.radar.model import PulseModel
-from skerry.training.progress import Progress
+from skerry.firmware_bridge.progress import Progress
 from skerry.training.radar.data import PulseData, augment, training_run
 from skerry.training.radar.export import HEADS, dequantise
 from skerry.training.radar.fitting import as_tensors, balancing_weights, descend, weighted_loss

@@ -14,8 +14,8 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from skerry.edge.bundle import Bundle
 from skerry.firmware_bridge.files import whole_file
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array, Pulses
-from skerry.training.progress import Progress
 from skerry.training.radar.paper import published
 from skerry.training.radar.paper.baselines import Labeller, fit_dbscan, fit_fcm, fit_gap_rule, tsa
 from skerry.training.radar.paper.dataset import JITTERS, LOSSES, scenario, scenario_errors, split_by_time

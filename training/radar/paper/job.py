@@ -7,7 +7,7 @@ import numpy as np
 from skerry.edge.bundle import BundleSource, load_bundle
 from skerry.edge.engines import import_extra
 from skerry.firmware_bridge.files import FilePath
-from skerry.training.progress import Progress, silent
+from skerry.firmware_bridge.progress import Progress, silent
 from skerry.training.radar.paper.dataset import PULSES, paper_pulses
 from skerry.training.radar.paper.results import PulseComparison, Size
 

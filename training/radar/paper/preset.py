@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from skerry.edge.radar.model import PulseModel, Window
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Pulses
-from skerry.training.progress import Progress
 from skerry.training.radar.data import PulseData, drawing, spaced, split_table
 from skerry.training.radar.export import export_network
 from skerry.training.radar.paper.dataset import paper_pulses, split_by_time

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from skerry.firmware_bridge.files import whole_file
+from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array, Floats, Pulses
 from skerry.kernels.features import PAPER_FEATURES, PulseWindows
-from skerry.training.progress import Progress
 from skerry.training.radar.network import BLANK, ResidualLstm, State
 
 SEEDS = (42, 2024, 2025, 3407, 7)  # The four of Table 10, and a fifth for Table 1.

@@ -9,9 +9,9 @@ import sites
 from boxes import WiredBox
 from skerry.edge import PulseSorter, load_bundle
 from skerry.firmware_bridge import SkerryError
+from skerry.firmware_bridge.progress import silent
 from skerry.kernels import PulseWindows
 from skerry.training import train_pulses
-from skerry.training.progress import silent
 from skerry.training.radar import export
 from skerry.training.radar.adaptation import adapt
 from skerry.training.radar.paper import recipe
