@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def write_table(pulses, rows, *extra):
     cells = pulses[["rf_mhz", "pw_us", "pa_dbm", "doa_deg", *extra]].tolist()
     ends = [(",{:.3f},{:.4f},{:.2f},{:.2f}" + ",{}" * len(extra) + "\n").format(*row) for row in cells]
     toa_us = pulses["toa_ns"] / 1000
-    with open("pulses.csv", "w") as file:  # noqa: PTH123
+    with Path("pulses.csv").open("w") as file:
         file.write(",".join(["toa_us,rf_mhz,pw_us,pa_dbm,doa_deg", *extra]) + "\n")
         for lap, first in enumerate(range(0, rows, len(pulses))):
             times = (toa_us[: rows - first] + lap * (toa_us[-1] + 1000)).tolist()
@@ -63,9 +64,7 @@ def write_manifest(seconds):
     rows = [(f"{ship}-{run}.wav", ship, run) for ship in range(4) for run in range(3)]
     for name, ship, run in rows:
         write_audio(name, ship, seconds // len(rows), run)
-    np.savetxt(
-        "manifest.csv", [(name, f"ship {ship}") for name, ship, _ in rows], "%s", ",", header="path,label", comments=""
-    )
+    Path("manifest.csv").write_text("path,label\n" + "".join(f"{name},ship {ship}\n" for name, ship, _ in rows))
     return f"{seconds // 60:,} minutes"
 
 

@@ -55,9 +55,8 @@ def test_mixed_radars():
         answers.append(found["direct"])
         told.append(PulseSorter().process(heard.pulses)["direct"])
     score, best = (macro_f1(np.concatenate(truths), np.concatenate(labels)) for labels in (answers, told))
-    print(
-        f"\nV-measure {np.mean(v_measures):.4f}, worst {min(v_measures):.3f}; macro-F1 {score:.4f}, {best:.4f} if told"
-    )
+    print(f"\nV-measure {np.mean(v_measures):.4f}, and {min(v_measures):.3f} at worst")
+    print(f"macro-F1 {score:.4f}, and {best:.4f} with the true emitters given")
     assert np.mean(v_measures) >= 0.95
     assert score >= 0.97
 
@@ -82,12 +81,8 @@ def test_beside_hdbscan():
         ours.append(scored(truth, lambda pulses: EmitterTracks().process(pulses)["emitter"], pulses))
         settings = [(names, size) for names in (("rf", "pw"), ("rf", "pw", "doa", "pa")) for size in (15, 60, 240)]
         theirs.append([scored(truth, hdbscan, pulses, *setting) for setting in settings])
-    best = np.array([max(tries) for tries in theirs])
-    for name, found in [
-        ("Skerry", ours),
-        ("HDBSCAN, best for each scene", best),
-        *zip(settings, np.swapaxes(theirs, 0, 1), strict=True),
-    ]:
+    results = {"Skerry": ours, "HDBSCAN, the best for each scene": [max(tries) for tries in theirs]}
+    for name, found in (results | dict(zip(settings, np.swapaxes(theirs, 0, 1), strict=True))).items():
         print("\n{}: V-measure {:.3f}, {:.3f} µs a pulse".format(name, *np.mean(found, axis=0)), end="")
     assert np.mean(ours, axis=0)[0] >= 0.95
 
@@ -117,7 +112,8 @@ def test_positions(name, errors, radars, moving, metres, least):
         heard = harbours.hear(place, 20 if moving else 5, seed)
         scores.add(place, heard, harbours.contacts(heard.unlabelled(), harbours.sites_of(place)))
     print(
-        f"\n{name}: {scores.within(metres):.1%} of {len(scores.errors_m)} within {metres} m, RMSE {scores.rmse_m:.0f} m,"
+        f"\n{name}: {scores.within(metres):.1%} of {len(scores.errors_m)} within {metres} m,"
+        f" RMSE {scores.rmse_m:.0f} m,"
         f" {scores.missed:.1%} missed, {scores.false:.1%} false, {scores.coverage:.1%} in their ellipse"
     )
     assert scores.within(metres) >= least
