@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := kernels firmware_bridge edge training tools
 COMPILED := setup.py pyproject.toml $(shell find kernels firmware_bridge -name '*.p[xy][xdi]' -o -name '*.h')
 
-.PHONY: setup demo test lint bench kit evidence fuzz test-arm test-install model clean
+.PHONY: setup demo test lint bench bench-commands bench-arm kit evidence fuzz test-arm test-install model clean
 
 setup: .venv/dev .venv/built  ## .venv, with everything
 
@@ -23,7 +23,13 @@ lint: setup
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p skerry
 
 bench: setup  ## each kernel beside its peers
-	$(BIN)/pytest -q tests/benchmarks/*.py --benchmark-max-time=0.3 --benchmark-columns=min,median,rounds --benchmark-name=short
+	$(BIN)/pytest -q tests/benchmarks/test_*_speed.py --benchmark-max-time=0.3 --benchmark-quiet
+
+bench-commands: setup  ## the service and the other commands, whole
+	$(BIN)/pytest -q -s tests/benchmarks/test_whole_*.py
+
+bench-arm: setup  ## cycles on two ARM cores, by simulation; after test-arm, and needs Debian's llvm-19
+	PYTHONPATH=tests/support $(BIN)/python tests/benchmarks/arm_cycles.py
 
 kit: setup  ## one archive that installs on an ARM box; needs Debian
 	PYTHON=$(CURDIR)/$(BIN)/python tools/kit/build

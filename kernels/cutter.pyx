@@ -109,7 +109,7 @@ cdef inline void column_extremes(const float* samples, Py_ssize_t size, float* l
     cdef float a, b, c, d
     for j in range(min(size, <Py_ssize_t>COLUMNS)):
         lows[j] = highs[j] = samples[j]
-    for i in range(size // (4 * COLUMNS)):
+    for _ in range(size // (4 * COLUMNS)):
         for j in range(COLUMNS):
             a, b, c, d = samples[j], samples[j + COLUMNS], samples[j + 2 * COLUMNS], samples[j + 3 * COLUMNS]
             lows[j] = lesser(lows[j], lesser(lesser(a, b), lesser(c, d)))

@@ -25,21 +25,21 @@ def adapted(tmp_path, site, seeds, **settings):
     gains = true[:, 1] - true[:, 0]
     print(
         f"\n{site.__name__} {settings}: {len(seeds) - len(found)} of {len(seeds)} refused, "
-        f"{sum(x.changed for x in found)} changed, macro-F1 {true.mean(0).round(4)}, least gain {gains.min():.4f}, "
-        f"elsewhere {elsewhere.mean(0).round(4)}"
+        f"{sum(not x.kept_because for x in found)} changed, macro-F1 {true.mean(0).round(4)}, "
+        f"least gain {gains.min():.4f}, elsewhere {elsewhere.mean(0).round(4)}"
     )
     return gains
 
 
 @pytest.mark.parametrize("site", [sites.late_echoes, sites.main_beam_only])
 def test_gains_outside_the_envelope(tmp_path, site):
-    assert adapted(tmp_path, site, range(1000, 1005)).mean() > 0.2
+    assert adapted(tmp_path, site, range(5000, 5010)).mean() > 0.2
 
 
 @pytest.mark.parametrize("layers", ["head", "last"])
 def test_fewer_layers_gain_too(tmp_path, layers):
-    assert adapted(tmp_path, sites.late_echoes, range(1000, 1005), layers=layers).mean() > 0
+    assert adapted(tmp_path, sites.late_echoes, range(5000, 5010), layers=layers).mean() > 0
 
 
 def test_does_no_harm_inside_it(tmp_path):
-    assert adapted(tmp_path, sites.inside_the_envelope, range(1000, 1100)).min() > -0.005
+    assert adapted(tmp_path, sites.inside_the_envelope, range(5000, 5500)).min() > -0.005

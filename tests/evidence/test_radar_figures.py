@@ -84,7 +84,7 @@ def test_beside_hdbscan():
     results = {"Skerry": ours, "HDBSCAN, the best for each scene": [max(tries) for tries in theirs]}
     for name, found in (results | dict(zip(settings, np.swapaxes(theirs, 0, 1), strict=True))).items():
         print("\n{}: V-measure {:.3f}, {:.3f} µs a pulse".format(name, *np.mean(found, axis=0)), end="")
-    assert np.mean(ours, axis=0)[0] >= 0.95
+    assert np.mean(ours, axis=0)[0] > np.mean(theirs, axis=0)[:, 0].max()
 
 
 def test_one_noisy_radar_stays_one_track():

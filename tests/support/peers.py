@@ -1,13 +1,24 @@
 """Other libraries in their fastest forms, for the benchmarks to race against."""
 
 import hashlib
+import io
+import warnings
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from onnx import TensorProto, helper
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
 from scipy import ndimage
 
+import samples
+from skerry.edge.engines import import_extra
 from skerry.edge.radar.classifier import onnx_session
+from skerry.kernels import PulseWindows
+from skerry.training.radar.lstm_onnx import STATES, to_onnx
+from skerry.training.radar.network import ResidualLstm
 from skerry.training.sonar.trees import forest_arrays
 
 
@@ -81,3 +92,55 @@ def onnxruntime_predictor(model):
     graph = helper.make_model(helper.make_graph([ensemble], "forest", *ends), opset_imports=opsets, ir_version=8)
     session = onnx_session(graph.SerializeToString())
     return lambda rows: session.run(["probabilities"], {"rows": rows})[0]
+
+
+def dynamic_int8(model):
+    """onnxruntime's own quantisation, which is its fastest form for the larger networks."""
+    quantization = import_extra("onnxruntime.quantization", "reference")
+    with TemporaryDirectory() as folder:
+        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        source.write_bytes(model)
+        quantization.quantize_dynamic(source, target, weight_type=quantization.QuantType.QInt8)
+        return target.read_bytes()
+
+
+def exported(module, inputs, names):
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module.eval(), inputs, file, input_names=names, dynamo=False, opset_version=17)
+    return file.getvalue()
+
+
+def with_float_weights(model):
+    """The same network with its weights expanded, which is the form that onnxruntime can quantise."""
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for node in [node for node in model.graph.node if node.op_type == "DequantizeLinear"]:
+        weights, scale = (constants.pop(name) for name in node.input)
+        constants[node.output[0]] = weights * (scale[:, None] if weights.ndim == 3 else scale)
+        model.graph.node.remove(node)
+    del model.graph.initializer[:]
+    model.graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in constants.items())
+    return model.SerializeToString()
+
+
+class Windowed(ResidualLstm):
+    """The paper's: a fresh window for each pulse, and the head on its last step only."""
+
+    def forward(self, x):
+        lower = self.lstm1(self.input_norm(x))[0]
+        fused = self.output_norm(self.lstm2(lower)[0][-1]) + lower[-1]
+        return torch.sigmoid(self.head3(torch.relu(self.head2(torch.relu(self.head1(fused))))))
+
+
+def streaming_lstms(arrays, features):
+    """onnxruntime's forms of a network, and their input for one block of features."""
+    model, units = with_float_weights(onnx.load_from_string(to_onnx(arrays))), len(arrays["output_norm.gain"])
+    feed = {"features": features[:, None]} | dict.fromkeys(STATES, np.zeros((1, 1, units), np.float32))
+    return {"onnxruntime float": model, "onnxruntime int8": dynamic_int8(model)}, feed
+
+
+def papers_network(batch):
+    """As int8, and its input for so many pulses."""
+    windows = np.ascontiguousarray(PulseWindows().process(samples.pulses(batch)).swapaxes(0, 1))
+    model = exported(Windowed(torch.zeros(7), torch.ones(7), 128), (torch.from_numpy(windows),), ["windows"])
+    return dynamic_int8(model), {"windows": windows}

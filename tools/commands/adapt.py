@@ -29,12 +29,13 @@ from skerry.training.radar.pseudo_labels import THRESHOLDS
     help="What to fine-tune: the head, the last LSTM layer as well, or everything.",
 )
 @click.option("--epochs", type=click.IntRange(min=1), default=adaptation.EPOCHS, help="How many to run.")
+@click.option("--force", is_flag=True, help="Tune even where the rules may be worse than the model.")
 @options.seed
 def adapt(tables: tuple[Path, ...], output: Path, **settings: Any) -> None:
     """Fine-tune the pulse model on a site's unlabelled pulses.
 
     TABLES are pulse tables, or folders of them as `skerry pull` writes. Rules label the clearest pulses. The model
-    stays as it was unless tuning brings it clearly closer to those pseudo-labels.
+    stays as it was unless the rules are sure of the site, and the model is far from them.
 
     \b
     Example:
@@ -82,5 +83,5 @@ def _show_change(found: adaptation.Adaptation) -> None:
     say("On the held-out part", "bold")
     show_table(("", "before", "after"), [(name, *(f"{x:.4f}" for x in pair)) for name, pair in pairs.items() if pair])
     say("Agreement shows how well the model follows the rules. They can both be wrong.")
-    if not found.changed:
-        say("The model is unchanged: tuning cannot bring it clearly closer to the pseudo-labels.")
+    if found.kept_because:
+        say(f"The model is unchanged: {found.kept_because}.")

@@ -29,7 +29,15 @@ from skerry.training.radar.data import (
 )
 from skerry.training.radar.job import import_libraries, one_thread
 from skerry.training.radar.paper.dataset import paper_pulses
-from skerry.training.radar.pseudo_labels import FEWEST, THRESHOLDS, Screening, pseudo_labels, rule_scores, screen
+from skerry.training.radar.pseudo_labels import (
+    FEWEST,
+    THRESHOLDS,
+    Screening,
+    pseudo_labels,
+    rule_scores,
+    screen,
+    sure_share,
+)
 from skerry.training.radar.scoring import labels_of, p_direct_of, score_runs
 from skerry.training.scores import macro_f1
 
@@ -38,7 +46,9 @@ Layers: TypeAlias = Literal["head", "last", "all"]
 EPOCHS = 40
 FEWEST_PULSES = 1000
 FEWEST_OF_A_CLASS = 30  # Pseudo-labels in the transfer part.
-LEAST_GAIN = 0.03  # In agreement. The rules err too, so a model that already agrees with them is best left alone.
+# The rules err too, most of all where they hesitate. They overrule only a model that is far from them.
+LEAST_SURE, MOST_AGREEMENT = 0.8, 0.8
+LEAST_GAIN = 0.03  # In agreement.
 SIMULATED_RUNS = 128  # To set the site against.
 AGREEMENT = "agreement with pseudo-labels, held out"
 
@@ -48,7 +58,7 @@ class Adaptation:
     """Pairs of figures are before and after. Those of the site are from its held-out part."""
 
     bundle: Bundle
-    changed: bool
+    kept_because: str | None  # Why the model is as it was.
     parts: tuple[int, int, int]  # Pulses for transfer, as a guard, and held out.
     screenings: dict[str, Screening]  # Of the transfer part, by thresholds.
     shift: dict[str, float]  # KS statistics of the transfer part against simulation.
@@ -68,12 +78,14 @@ def adapt(
     thresholds: str = "default",
     layers: Layers = "all",
     epochs: int = EPOCHS,
+    force: bool = False,
     seed: int = 0,
     progress: Progress = silent,
 ) -> Adaptation:
     """Fine-tune on the first 60% of each emitter, skip the next 10%, and judge on the last 30%.
 
-    A `direct` column is never learnt from. The bundle stays as it was unless tuning clearly helps.
+    A `direct` column is never learnt from. The bundle stays as it was unless the rules are sure, the model is far
+    from them, and tuning brings it closer. `force` waives the first two.
     """
     if thresholds not in THRESHOLDS or layers not in get_args(Layers):
         raise SkerryError(f"thresholds must be one of {tuple(THRESHOLDS)}, and layers one of {get_args(Layers)}")
@@ -97,7 +109,8 @@ def adapt(
 
     before = base.pulses
     description = f"{before.card.trained_on}, then {direct + scattered} pseudo-labelled pulses"
-    after = _tuned(before, learning, description, layers, epochs, rng, progress)
+    doubt = None if force else _doubt(before, learning, np.concatenate(scores))
+    after = before if doubt else _tuned(before, learning, description, layers, epochs, rng, progress)
     ruled = labels_of(
         _relabelled(held_out, _rule_scores(held_out, "Labelling the held-out part", progress), thresholds)
     )
@@ -110,7 +123,7 @@ def adapt(
     simulated, site, later = map(shift.measure, (source, transfer, held_out))
     return Adaptation(
         bundle=replace(base, pulses=after),
-        changed=after is not before,
+        kept_because=doubt or ("tuning brings it no closer to the rules" if after is before else None),
         parts=(sum(map(len, transfer)), sum(map(len, guard)), sum(map(len, held_out))),
         screenings=screenings,
         shift=shift.ks_statistics(site, simulated),
@@ -121,6 +134,15 @@ def adapt(
         simulated_macro_f1=_both(labels_of(source), [p_direct_of(model, source) >= 0.5 for model in (before, after)]),
         macro_f1=_both(labels_of(held_out), found),
     )
+
+
+def _doubt(model: PulseModel, runs: list[Pulses], scores: Array) -> str | None:
+    """Why the rules might teach the model something worse than it knows."""
+    if (sure := sure_share(scores)) < LEAST_SURE:
+        return f"the rules are sure of only {sure:.0%} of the pulses that they take for direct"
+    if score_runs(model, spaced(runs, RUN, 8 if model.card.window else 256)) > MOST_AGREEMENT:
+        return "it mostly agrees with the rules, and may be right where it does not"
+    return None
 
 
 def _tuned(
@@ -136,10 +158,7 @@ def _tuned(
     window = model.card.window
     training, validation = cut_in_time(runs, 80)
     validation = spaced(validation, 128, 16) if window else spaced(validation, RUN, 32)
-
-    if score_runs(model, spaced(runs, RUN, 8 if window else 256)) > 1 - LEAST_GAIN or not min(
-        count_classes(validation)
-    ):
+    if not min(count_classes(validation)):
         return model
     import_libraries()
     from skerry.training.radar.export import export_network

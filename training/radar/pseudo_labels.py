@@ -64,6 +64,11 @@ def screen(scores: Array, thresholds: str) -> Screening:
     return Screening(len(scores), *(int(found.sum()) for found in (labels == 1, labels == 0, passed & (labels < 0))))
 
 
+def sure_share(scores: Array) -> float:
+    """Of the pulses that the rules take for direct, the share that get a label at the default thresholds."""
+    return screen(scores, "default").direct / max(int(np.sum(scores["direct"] > scores["scattered"])), 1)
+
+
 def _passes(scores: Array, thresholds: str) -> tuple[Array, Array]:
     direct, scattered = THRESHOLDS[thresholds]
     return scores["direct"] >= direct, scores["scattered"] >= scattered

@@ -46,7 +46,7 @@ def test_learns_nothing_from_a_direct_column_or_the_later_parts(tmp_path):
     for _ in range(2):
         (tmp_path / "site.csv").write_text(samples.table_text(pulses, "emitter", "direct"))
         found = adaptation.adapt(tmp_path / "site.csv", epochs=2)
-        assert found.changed
+        assert not found.kept_because
         ids.add(found.bundle.pulses.source)
         pulses["direct"] = 1 - pulses["direct"]
         pulses["pa_dbm"][1800:] = -50
@@ -56,6 +56,13 @@ def test_learns_nothing_from_a_direct_column_or_the_later_parts(tmp_path):
 def test_leaves_the_model_alone_inside_the_envelope(tmp_path):
     assert "unchanged" in run(tmp_path, samples.table_text(samples.pulses(3000))).stdout
     assert load_bundle(tmp_path / "new").id == SHIPPED.id
+
+
+def test_rules_that_are_unsure_overrule_the_model_only_when_forced(tmp_path):
+    text = samples.table_text(sites.inside_the_envelope(20_000, 1008))  # Here they are worse than the model.
+    assert "unchanged: the rules are sure of only" in run(tmp_path, text).stdout
+    assert load_bundle(tmp_path / "new").id == SHIPPED.id
+    assert "Fine-tuning" in run(tmp_path, text, "--force", "--epochs=1").stderr
 
 
 @pytest.mark.parametrize(("count", "cause"), [(0, "too few pulses"), (600, "too few pulses"), (3000, "0 scattered")])
