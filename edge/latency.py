@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,10 +21,13 @@ from skerry.firmware_bridge import Frame, FrameDecoder, decode_audio, decode_pul
 from skerry.firmware_bridge.link import Link
 from skerry.firmware_bridge.playback import FRAME_PULSES, audio_frames
 from skerry.firmware_bridge.sources import FramedAudio, FramedPulses
-from skerry.kernels.arrays import Floats, Pulses
+from skerry.kernels.arrays import NO_EMITTER, Floats, Pulses
 from skerry.kernels.decimator import MAX_FACTOR
+from skerry.kernels.emitters import EmitterTracks
 
 PULSE_FRAME, AUDIO_WINDOW = "pulse frame", "audio window"
+
+Stage: TypeAlias = tuple[Callable[[Any], object], Iterator[Any]]  # The work, and its inputs.
 
 
 def timing_of(seconds: Sequence[float]) -> Timing:
@@ -64,22 +67,23 @@ def time_stages(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timin
     """Pulse stages take one full frame, and audio stages one window."""
     lofar, pulses = bundle.sonar.card.lofar, _pulse_frames(bundle)
     classifier = PulseClassifier(bundle.pulses, engine)
-    features, lstm = classifier.features, classifier.lstm
+    emitters, features, lstm = EmitterTracks(), classifier.features, classifier.lstm
+    numbered = map(emitters.process, pulses)
     rate = sensor_rate(lofar)
     audio, window = _window(bundle, rate), _window(bundle, lofar.rate_hz)
     audio_bytes = b"".join(frame.data for frame in audio_frames([audio], rate))
     spectra = Lofar(lofar)
     line = spectra.line(window)
-    stages: dict[str, tuple[Callable[[Any], object], Iterator[Any]]] = {
-        "pulses: decode": (partial(_decode, decode_pulses), repeat(encode_pulses(next(pulses), 0))),
-        "pulses: features": (features.process, pulses),
-        "pulses: LSTM": (lambda inputs: lstm.process(*inputs), map(features.process, pulses)),
-        "audio: decode": (partial(_decode, decode_audio), repeat(audio_bytes)),
-        "audio: decimate": (AudioWindows(lofar, rate).process, repeat(audio)),
-        "audio: LOFAR": (spectra.line, repeat(window)),
-        "audio: TPSW": (spectra.describe, repeat(line)),
-        "audio: classifier": (make_classifier(bundle.sonar, engine).predict, repeat(spectra.describe(line)[None])),
-    }
+    stages: dict[str, Stage] = {}
+    stages["pulses: decode"] = partial(_decode, decode_pulses), repeat(encode_pulses(next(pulses), 0))
+    stages["pulses: emitters"] = emitters.process, pulses
+    stages["pulses: features"] = features.process, numbered
+    stages["pulses: LSTM"] = (lambda inputs: lstm.process(*inputs)), (features.process(frame) for frame in numbered)
+    stages["audio: decode"] = partial(_decode, decode_audio), repeat(audio_bytes)
+    stages["audio: decimate"] = AudioWindows(lofar, rate).process, repeat(audio)
+    stages["audio: LOFAR"] = spectra.line, repeat(window)
+    stages["audio: TPSW"] = spectra.describe, repeat(line)
+    stages["audio: classifier"] = make_classifier(bundle.sonar, engine).predict, repeat(spectra.describe(line)[None])
     return {
         name: timing_of([_clocked(stage, next(inputs))[0] for _ in range(repeats + 1)][1:])
         for name, (stage, inputs) in stages.items()
@@ -100,6 +104,7 @@ def _pulse_frames(bundle: Bundle) -> Iterator[Pulses]:
     """The test pulses over and over, each lap later than the last."""
     pulses = np.resize(bundle.pulses.arrays["test.pulses"], FRAME_PULSES)
     pulses["toa_ns"] = np.sort(pulses["toa_ns"] - pulses["toa_ns"].min())
+    pulses["emitter"] = NO_EMITTER
     lap_ns = pulses["toa_ns"][-1] + 1000
     while True:
         yield pulses

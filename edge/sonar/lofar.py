@@ -75,7 +75,7 @@ class LofarSettings(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def hz(self, bins: Array) -> Array:
         """The frequencies of places along a line."""
-        return (LOWEST_BIN + bins) * (self.rate_hz / self.fft_size)
+        return np.asarray((LOWEST_BIN + bins) * (self.rate_hz / self.fft_size))
 
     @property
     def cell_hz(self) -> Array:

@@ -81,7 +81,7 @@ class Comparison:
             full_jitter={name: float(x) for name, x in vars(scenario_errors(0, 1)).items() if name != "loss"},
             methods=methods,
             unseen=unseen,
-            ablation=[self._variant(*row, size.ablation_seeds) for row in published.TABLE_1],
+            ablation=[self._variant(name, part, f1, size.ablation_seeds) for name, part, f1 in published.TABLE_1],
             repeats=self._variant(whole, None, published.TABLE_10_MACRO_F1, REPEATS),
         )
 

@@ -168,7 +168,7 @@ def fit_windows(
 def _augmented(standard: Tensor) -> Tensor:
     """Gaussian noise on each value, and a jitter and a scaling of each window's features. Sizes are in spreads."""
     jitter, scaling = 0.1 * (2 * torch.rand(2, *standard.shape[1:]) - 1)
-    return (standard + 0.05 * torch.randn_like(standard) + jitter) * (1 + scaling)
+    return torch.mul(standard + 0.05 * torch.randn_like(standard) + jitter, 1 + scaling)
 
 
 def _fingerprint(training: Windows, validation: Windows, recipe: Recipe) -> str:
