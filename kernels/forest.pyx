@@ -35,7 +35,7 @@ cdef inline int32_t sort_key(float x) noexcept nogil:
 
 
 cdef class Forest:
-    """Gives XGBoost's probabilities. docs/bundle-format.md lists the arrays."""
+    """Gives XGBoost's probabilities. docs/sonar-model.md lists the arrays."""
 
     cdef readonly Py_ssize_t features, outputs
     cdef const double[::1] base

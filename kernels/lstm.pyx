@@ -18,7 +18,7 @@ cdef object INT32 = np.dtype(np.int32), UINT8 = np.dtype(np.uint8)
 cdef class Lstm:
     """Standardise, LayerNorm, two LSTM layers, LayerNorm(upper) + lower, three dense layers, sigmoid.
 
-    docs/bundle-format.md lists the arrays. The state of `streams` separate streams is kept between calls.
+    docs/pulse-model.md lists the arrays. The state of `streams` separate streams is kept between calls.
     """
 
     cdef const Loops* loops

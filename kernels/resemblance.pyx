@@ -63,7 +63,7 @@ cdef inline float reciprocal_length(const float* values, Py_ssize_t count) noexc
 
 
 cdef class Resemblance:
-    """Follows one stream. docs/bundle-format.md lists the arrays."""
+    """Follows one stream. docs/sonar-model.md lists the arrays."""
 
     cdef Signatures signatures
     cdef const float[:, ::1] exemplars
