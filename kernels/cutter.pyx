@@ -6,13 +6,12 @@ import numpy as np
 
 from skerry.kernels.paths import active_path
 
-from loops cimport Loops, loops_of
+from loops cimport COLUMNS, Loops, loops_of
 
 include "buffers.pxi"
 
 cdef enum:
-    COLUMNS = 128   # a window is read as rows of this many, so that the compiler can use vectors along a row
-    PARTS = 64      # of a window, each of which may be flat
+    PARTS = 64   # of a window, each of which may be flat
 
 # `flat` counts the samples in the parts that hold one value throughout, and `flat_level` is the last such value.
 Gauge = namedtuple("Gauge", "low high at_low at_high flat flat_level")
@@ -55,19 +54,13 @@ cdef class WindowCutter:
                 self.offset = given[0]
             count = min(left, self.size - self.filled)
             with nogil:
-                subtract(given, self.offset, count, self.held + self.filled)
+                self.loops.subtract(given, self.offset, count, self.held + self.filled)
             given += count
             left -= count
             self.filled = (self.filled + count) % self.size
             if not self.filled:
                 results.append(use(self.window, self.offset))
         return results
-
-
-cdef inline void subtract(const float* samples, float offset, Py_ssize_t count, float* out) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        out[i] = samples[i] - offset
 
 
 def gauge(window):
@@ -78,13 +71,14 @@ def gauge(window):
         raise ValueError("an empty window has no extremes")
     cdef const float* samples = <const float*>source.data
     cdef Py_ssize_t size = source.size, step = max(size // PARTS, 1), i, at_low = 0, at_high = 0, flat = 0
+    cdef const Loops* loops = loops_of(active_path())
     cdef float lows[COLUMNS]
     cdef float highs[COLUMNS]
     cdef float low = samples[0], high = low, flat_level = 0
     with nogil:
-        column_extremes(samples, size, lows, highs)
+        loops.column_extremes(samples, size, lows, highs)
         for i in range(min(size, <Py_ssize_t>COLUMNS)):
-            low, high = lesser(low, lows[i]), greater(high, highs[i])
+            low, high = min(low, lows[i]), max(high, highs[i])
         for i in range(min(size, <Py_ssize_t>COLUMNS)):  # In sound audio, only two columns are read again.
             if lows[i] == low:
                 at_low += count_in_column(samples + i, size - i, low)
@@ -94,30 +88,6 @@ def gauge(window):
             if is_flat(samples + i * step, step):
                 flat, flat_level = flat + step, samples[i * step]
     return Gauge(low, high, at_low, at_high, flat, flat_level)
-
-
-cdef inline float lesser(float a, float b) noexcept nogil:
-    return a if a < b else b
-
-
-cdef inline float greater(float a, float b) noexcept nogil:
-    return a if a > b else b
-
-
-cdef inline void column_extremes(const float* samples, Py_ssize_t size, float* lows, float* highs) noexcept nogil:
-    cdef Py_ssize_t i, j
-    cdef float a, b, c, d
-    for j in range(min(size, <Py_ssize_t>COLUMNS)):
-        lows[j] = highs[j] = samples[j]
-    for _ in range(size // (4 * COLUMNS)):
-        for j in range(COLUMNS):
-            a, b, c, d = samples[j], samples[j + COLUMNS], samples[j + 2 * COLUMNS], samples[j + 3 * COLUMNS]
-            lows[j] = lesser(lows[j], lesser(lesser(a, b), lesser(c, d)))
-            highs[j] = greater(highs[j], greater(greater(b, a), greater(d, c)))
-        samples += 4 * COLUMNS
-    for i in range(size % (4 * COLUMNS)):
-        j = i % COLUMNS
-        lows[j], highs[j] = lesser(lows[j], samples[i]), greater(highs[j], samples[i])
 
 
 cdef inline Py_ssize_t count_in_column(const float* samples, Py_ssize_t size, float level) noexcept nogil:

@@ -13,13 +13,23 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, int32_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
+include "buffers.pxi"
+
 cdef enum:
     ABREAST = 8   # trees walked together
-    BLOCK = 64    # rows taken through each group of trees while that group is in the cache
+    WORDS = 4     # in a node; nodes are found by word, since a CPU scales an index by four for nothing
+    BLOCK = 32    # rows taken through each group of trees while that group is in the cache
 
 MAX_FEATURES = 1 << 16
 MAX_OUTPUTS = 1 << 12
 MAX_DEPTH = 64
+
+cdef struct Node:
+    # It sends a row to `child`, or to the node after that if the row's key at `slot` is above `limit`.
+    # A leaf is its own child, and has a limit that nothing exceeds. Its fields share a cache line.
+    int32_t limit
+    uint32_t slot, child
+    float leaf
 
 cdef struct Group:
     uint32_t roots[ABREAST]
@@ -40,11 +50,7 @@ cdef class Forest:
     cdef readonly Py_ssize_t features, outputs
     cdef const double[::1] base
     cdef const Group[::1] groups
-    # A node sends a row to `child`, or to the node after that if the row's key at `slot` is above `limit`.
-    # A leaf is its own child, and has a limit that nothing exceeds.
-    cdef int32_t[::1] limit
-    cdef const uint32_t[::1] slot, child
-    cdef const float[::1] leaf
+    cdef Node[::1] nodes
 
     def __init__(self, arrays):
         nodes, trees = np.size(arrays.get("child", ())), np.size(arrays.get("root", ()))
@@ -63,39 +69,41 @@ cdef class Forest:
 
         # One more leaf, worth nothing, fills the groups that are short of trees.
         self.groups = grouped(root, output, depths(root, child, is_leaf), nodes)
-        self.child = np.append(child, nodes).astype(np.uint32)
-        self.slot = np.append(2 * feature + ~missing_left, 0).astype(np.uint32)
-        self.leaf = np.append(value, np.float32(0))
-        self.limit = np.empty(nodes + 1, np.int32)
+        table = np.zeros(nodes + 1, [("limit", "i4"), ("slot", "u4"), ("child", "u4"), ("leaf", "f4")])
+        table["child"] = WORDS * np.append(child, nodes)
+        table["slot"][:nodes] = 2 * feature + ~missing_left
+        table["leaf"][:nodes] = value
+        self.nodes = table
         cdef Py_ssize_t i
-        for i in range(self.limit.shape[0]):
-            self.limit[i] = INT32_MAX if self.child[i] == i else sort_key(self.leaf[i]) - 1
+        for i in range(self.nodes.shape[0]):
+            self.nodes[i].limit = INT32_MAX if self.nodes[i].child == WORDS * i else sort_key(self.nodes[i].leaf) - 1
 
     def predict(self, rows):
         """Return float32 probabilities: one for each row if binary, else a row of them. NaN is a missing value."""
-        rows = np.ascontiguousarray(rows, np.float32)
-        if rows.ndim != 2 or rows.shape[1] != self.features:
+        rows = as_contiguous(rows, FLOAT32)
+        cdef Buffer source = buffer_of(rows)
+        if source.ndim != 2 or source.width != self.features:
             raise ValueError(f"the forest takes rows of {self.features} features, not the shape {rows.shape}")
-        cdef const float[:, ::1] source = rows
-        cdef Py_ssize_t count = source.shape[0], block = min(count, <Py_ssize_t>BLOCK), first = 0
-        probabilities = np.empty(count * self.outputs, np.float32)
-        cdef float[::1] out = probabilities
+        cdef Py_ssize_t count = source.size // self.features, block = min(count, <Py_ssize_t>BLOCK), first = 0
+        probabilities = empty(count, FLOAT32) if self.outputs == 1 else empty((count, self.outputs), FLOAT32)
+        cdef float* out = <float*>buffer_of(probabilities).data
         cdef double* margins = <double*>malloc(block * 8 * (self.outputs + self.features) + 1)
         if margins == NULL:
             raise MemoryError
         with nogil:
             while first < count:
                 block = min(block, count - first)
-                self.run(&source[first, 0], block, margins, &out[first * self.outputs])
+                self.run(<const float*>source.data + first * self.features, block, margins, out + first * self.outputs)
                 first += block
         free(margins)
-        return probabilities if self.outputs == 1 else probabilities.reshape(count, self.outputs)
+        return probabilities
 
     cdef void run(self, const float* rows, Py_ssize_t count, double* margins, float* out) noexcept nogil:
         # Each feature gets two keys. They differ only for NaN, which is lowest in one and highest in the other.
         cdef int32_t* keys = <int32_t*>(margins + count * self.outputs)
         cdef Py_ssize_t i, row
         cdef const Group* group
+        cdef const Node* nodes = &self.nodes[0]
         cdef int32_t key
         for i in range(count * self.features):
             key = sort_key(rows[i])
@@ -106,18 +114,16 @@ cdef class Forest:
         for i in range(self.groups.shape[0]):
             group = &self.groups[i]
             for row in range(count):
-                margins[row * self.outputs + group.output] += walk(
-                    group, &self.limit[0], &self.slot[0], &self.child[0], &self.leaf[0],
-                    keys + 2 * row * self.features,
-                )
+                margins[row * self.outputs + group.output] += walk(group, nodes, keys + 2 * row * self.features)
         for row in range(count):
             to_probabilities(margins + row * self.outputs, self.outputs, out + row * self.outputs)
 
 
-cdef inline float walk(
-    const Group* group, const int32_t* limit, const uint32_t* slot, const uint32_t* child, const float* leaf,
-    const int32_t* keys,
-) noexcept nogil:
+cdef inline float walk(const Group* group, const Node* nodes, const int32_t* keys) noexcept nogil:
+    cdef const int32_t* limit = &nodes.limit
+    cdef const uint32_t* slot = &nodes.slot
+    cdef const uint32_t* child = &nodes.child
+    cdef const float* leaf = &nodes.leaf
     cdef uint32_t at[ABREAST]
     cdef uint32_t _level
     cdef int j
@@ -125,7 +131,7 @@ cdef inline float walk(
         at[j] = group.roots[j]
     for _level in range(group.depth):
         for j in range(ABREAST):
-            at[j] = child[at[j]] + (keys[slot[at[j]]] > limit[at[j]])
+            at[j] = child[at[j]] + WORDS * (keys[slot[at[j]]] > limit[at[j]])
     return (((leaf[at[0]] + leaf[at[1]]) + (leaf[at[2]] + leaf[at[3]]))
             + ((leaf[at[4]] + leaf[at[5]]) + (leaf[at[6]] + leaf[at[7]])))
 
@@ -174,5 +180,5 @@ cdef grouped(root, output, depth, filler):
         trees = np.flatnonzero(output == index)
         trees = trees[np.argsort(-depth[trees].astype(int), kind="stable")]
         roots = np.append(root[trees], np.full((ABREAST - len(trees) % ABREAST) % ABREAST, filler)).reshape(-1, ABREAST)
-        groups += zip(roots, depth[trees[::ABREAST]], [index] * len(roots))
+        groups += zip(WORDS * roots, depth[trees[::ABREAST]], [index] * len(roots))
     return np.array(groups, [("roots", "u4", ABREAST), ("depth", "u4"), ("output", "u4")])

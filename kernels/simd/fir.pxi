@@ -2,27 +2,31 @@
 
 
 cdef inline void deal_columns(
-    const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases
+    const float* samples, Py_ssize_t columns, Py_ssize_t rows, float* out, Py_ssize_t stride
 ) noexcept nogil:
-    cdef Py_ssize_t column, phase
+    cdef Py_ssize_t column, row
     for column in range(columns):
-        for phase in range(factor):
-            phases[phase * FIR_STRIDE + column] = samples[column * factor + phase]
+        for row in range(rows):
+            out[row * stride + column] = samples[column * rows + row]
 
 
 cdef void deal(const float* samples, Py_ssize_t columns, Py_ssize_t factor, float* phases) noexcept nogil:
     """Deal samples out in turn to `factor` rows, FIR_STRIDE apart."""
-    # Given a constant factor, the compiler unrolls the loop, or turns it into vector shuffles.
+    # Given a constant that is three or a power of two, the compiler turns the loop into vector shuffles.
+    cdef float halves[2 * 3 * FIR_STRIDE]
+    cdef int half
     if factor == 2:
-        deal_columns(samples, columns, 2, phases)
+        deal_columns(samples, columns, 2, phases, FIR_STRIDE)
     elif factor == 4:
-        deal_columns(samples, columns, 4, phases)
+        deal_columns(samples, columns, 4, phases, FIR_STRIDE)
     elif factor == 6:
-        deal_columns(samples, columns, 6, phases)
+        deal_columns(samples, 3 * columns, 2, halves, 3 * FIR_STRIDE)
+        for half in range(2):
+            deal_columns(halves + half * 3 * FIR_STRIDE, columns, 3, phases + half * FIR_STRIDE, 2 * FIR_STRIDE)
     elif factor == 8:
-        deal_columns(samples, columns, 8, phases)
+        deal_columns(samples, columns, 8, phases, FIR_STRIDE)
     else:
-        deal_columns(samples, columns, factor, phases)
+        deal_columns(samples, columns, factor, phases, FIR_STRIDE)
 
 
 cdef inline void add_comb(vf* sums, const float* source, const float* taps, int teeth) noexcept nogil:

@@ -7,6 +7,7 @@ cdef enum:
     TILE = 128        # eight of the widest vectors; the filter and TPSW may read and write this far past their ends
     FIR_DELAY = 13    # of the filter, in output samples; each phase has twice as many taps
     FIR_STRIDE = 416  # between the rows of its input: whole cache lines, for 26 past samples, 256 new, and a tile
+    COLUMNS = 128     # a window of audio is searched for its extremes as rows of this many samples
     LSTM_CHUNK = 32   # pulses taken through each stage of the network together
     MAX_WIDTH = 256   # of the network's input and of every layer
 
@@ -52,6 +53,8 @@ cdef struct Stream:
 cdef struct Loops:
     int lanes, weight_run, zero_point
     bint (*all_finite)(const float*, Py_ssize_t) noexcept nogil
+    void (*subtract)(const float*, float, Py_ssize_t, float*) noexcept nogil
+    void (*column_extremes)(const float*, Py_ssize_t, float*, float*) noexcept nogil
     void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
     void (*fir)(const float*, const float*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
     void (*tpsw)(const SplitWindow*, const float*, float*, float*) noexcept nogil

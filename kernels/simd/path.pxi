@@ -8,6 +8,7 @@ from libc.string cimport memcpy, memset
 from loops cimport *
 from primitives cimport *
 
+include "scans.pxi"
 include "fir.pxi"
 include "tpsw.pxi"
 include "dense.pxi"
@@ -21,23 +22,5 @@ cdef inline void store_block(float* out, const vf* block) noexcept nogil:
         vf_store(out + j * LANES, block[j])
 
 
-cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
-    # Zero times x, or x - x, is zero for a finite x and NaN otherwise.
-    cdef Py_ssize_t i = 0, j
-    cdef vf total = vf_splat(0), tile
-    cdef float lanes[WIDEST]
-    while i + 4 * LANES <= count:
-        tile = vf_splat(0)
-        for j in range(4):
-            tile = vf_fma(vf_load(values + i + j * LANES), vf_splat(0), tile)
-        total = total + tile
-        i += 4 * LANES
-    vf_store(lanes, vf_sum(total))
-    for j in range(i, count):
-        if values[j] - values[j] != 0:
-            return False
-    return lanes[0] == 0
-
-
-cdef Loops table = Loops(LANES, WEIGHT_RUN, ZERO_POINT, all_finite, deal, fir, tpsw, lstm)
+cdef Loops table = Loops(LANES, WEIGHT_RUN, ZERO_POINT, all_finite, subtract, column_extremes, deal, fir, tpsw, lstm)
 LOOPS = PyCapsule_New(&table, b"skerry.loops", NULL)

@@ -26,7 +26,7 @@ def meets_our_figures(quality, factor):
 
 def same_tone(found, expected):
     """The filters differ in delay, so compare the amplitude of the tone that they should keep."""
-    amplitudes = [np.sqrt(2 * np.mean(samples[len(samples) // 2 :][:100] ** 2)) for samples in (found, expected)]
+    amplitudes = [max(blocks, key=len)[100:200].std() for blocks in (found, expected)]
     np.testing.assert_allclose(*amplitudes, rtol=0.01)
 
 
@@ -34,21 +34,19 @@ def same_tone(found, expected):
     ("factor", "block"), [(2, 48000), (2, 2401), (4, 48000), (4, 2400), (6, 2400), (8, 48000), (8, 4099)]
 )
 def test_decimate(race, factor, block):
-    cycles = np.arange(block) / factor
-    samples = (np.sin(2 * np.pi * 0.35 * cycles) + np.sin(2 * np.pi * 0.63 * cycles)).astype(np.float32)
-    peers = {"scipy": partial(signal.upfirdn, lowpass(factor).astype(np.float32), samples, down=factor)}
+    cycles = np.arange(48000 // block * block) / factor
+    blocks = (np.sin(2 * np.pi * 0.35 * cycles) + np.sin(2 * np.pi * 0.63 * cycles)).astype("f4").reshape(-1, block)
+
+    def each(process):
+        return lambda: [process(samples) for samples in blocks]
+
+    peers = {"scipy": each(partial(signal.upfirdn, lowpass(factor).astype(np.float32), down=factor))}
     for quality in ("QQ", "LQ", "MQ", "HQ"):
         if meets_our_figures(quality, factor):
             stream = soxr.ResampleStream(8000 * factor, 8000, 1, "float32", quality)
-            peers[f"soxr {quality}"] = partial(stream.resample_chunk, samples)
-    race(
-        f"Decimate by {factor}, 1,000 samples, blocks of {block:,}",
-        partial(Decimator(factor).process, samples),
-        peers,
-        block / 1000,
-        2,
-        same_tone,
-    )
+            peers[f"soxr {quality}"] = each(stream.resample_chunk)
+    name = f"Decimate by {factor}, 1,000 samples, blocks of {block:,}"
+    race(name, each(Decimator(factor).process), peers, blocks.size / 1000, 2, same_tone)
 
 
 def nearly_all_close(found, expected):
