@@ -1,8 +1,10 @@
 """The service's threads. If one fails or stalls, the whole service ends, so that it can be started afresh."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from skerry.edge.watchdog import notify
 from skerry.firmware_bridge import SkerryError
@@ -17,8 +19,10 @@ class Crew:
         self.stopping = False  # A plain flag, because a signal handler sets it.
         self._error: BaseException | None = None
 
-    def start(self, work: Callable[[], None]) -> threading.Thread:
+    def start(self, work: Callable[[], None], urgent: bool = True) -> threading.Thread:
         def guarded() -> None:
+            if not urgent:
+                _give_way()
             try:
                 work()
             except BaseException as error:
@@ -46,3 +50,10 @@ class Crew:
     def raise_any_error(self) -> None:
         if self._error:
             raise self._error
+
+
+def _give_way() -> None:
+    """Let urgent threads take the core from this one. Only Linux can do that for a single thread."""
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        os.nice(10)

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,13 +71,13 @@ class Service:
         self.outputs.emit([Ready(self._bundle.id, self._settings.engine, vector_path())])
         for outlet in self.outputs.outlets:
             crew.start(outlet.run)
-        # Each stage feeds the next, so they are closed in this order.
-        stages: list[tuple[Callable[[], None], list[Callable[[], None]]]] = [
-            (self.stop, [partial(inlet.run, lambda: crew.stopping) for inlet in self._inlets])
-        ]
-        stages += [(self._plotter.close, [self._plotter.run])] if self._plotter else []
-        stages += [(box.close, list(box.workers))] if box else []
-        running = [(close, [crew.start(work) for work in works]) for close, works in stages]
+        # Each stage feeds the next, so they are closed in this order. A frame of pulses has the tightest budget.
+        listen = [(partial(inlet.run, lambda: crew.stopping), inlet.channel.link.input) for inlet in self._inlets]
+        running = [(self.stop, [crew.start(work, urgent=name == "pulses") for work, name in listen])]
+        if plotter := self._plotter:
+            running.append((plotter.close, [crew.start(plotter.run, urgent=False)]))
+        if box:
+            running.append((box.close, [crew.start(work, urgent=False) for work in box.workers]))
         if box and self._control_line:
             crew.start(partial(self._answer, box, self._control_line))
         crew.watch(self._advances)
