@@ -16,6 +16,8 @@ ARM_PATHS = {"neon": [], "neon_dot": ["-march=armv8.2-a+dotprod"]}
 
 # Without contraction the compiler fuses only what the source fuses, so every CPU rounds alike.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+# The vector loops are written once, and rely on being inlined with constant sizes.
+INLINE = ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 CHECK_BOUNDS = bool(os.environ.get("SKERRY_CHECK_BOUNDS"))  # For debugging.
 
 
@@ -45,7 +47,7 @@ simd = {"cpu": [], "plain": [], **vector_paths()}
 setup(
     ext_modules=cythonize(
         [extension(source, []) for source in sorted(portable)]
-        + [extension(Path(f"kernels/simd/{name}.pyx"), flags) for name, flags in simd.items()],
+        + [extension(Path(f"kernels/simd/{name}.pyx"), INLINE + flags) for name, flags in simd.items()],
         build_dir="build/cython",
         include_path=["kernels/simd"],
         force=CHECK_BOUNDS,

@@ -40,11 +40,12 @@ class PulseTable:
     def __init__(self, path: FilePath, columns: Sequence[str] = ()) -> None:
         self._path, self._choices = path, read_choices(columns)
         self.size = Path(path).stat().st_size
+        self.can_repeat = Path(path).is_file() and not Path(path).is_relative_to("/dev")  # A pipe cannot.
         self.done = 0  # Of `size`, roughly.
         self.emitter_names: dict[str, int] = {}  # Their numbers, where the emitter column holds names.
 
     def __iter__(self) -> Iterator[Pulses]:
-        name = str(self._path)
+        name, self.done = str(self._path), 0
         with open_text(self._path) as file:
             lines = join_quoted(first_lines(file, FIRST_LINES, name))
             layout = find_layout(lines, name, self._choices)

@@ -31,12 +31,42 @@ def stream_pulses(path: FilePath, columns: Sequence[str] = (), progress: Progres
             yield pulses
 
 
-def map_pulses(process: Callable[[Pulses], Array], table: PulseTable, progress: Progress = silent) -> Iterator[Array]:
-    """Give `process` the pulses in time order, and yield its record for each in the order of the rows."""
+def map_pulses(
+    start: Callable[[], Callable[[Pulses], Array]], table: PulseTable, progress: Progress = silent
+) -> Iterator[Array]:
+    """Give the function from `start` the pulses in time order, and yield its record for each in the order of the rows.
+
+    Most tables are in order already, so a file is first tried as it lies. If that fails, `start` is called again.
+    """
+    if table.can_repeat:
+        with closing(_Spill()) as results:
+            process, count = start(), 0
+            for first, pulses, in_order in _read(table, progress):
+                if not in_order:
+                    break
+                results.write(first, process(pulses))
+                count += len(pulses)
+            else:
+                yield from (results.read([at], [min(BLOCK, count - at)]) for at in range(0, count, BLOCK))
+                return
     with closing(_Runs()) as runs:
         runs.fill(table, progress)
-        results = ((process(pulses), rows) for pulses, rows in runs.merged(progress))
-        yield from (found for found, _ in results) if runs.in_order else _by_row(results)
+        process = start()
+        found = ((process(pulses), rows) for pulses, rows in runs.merged(progress))
+        yield from (records for records, _ in found) if runs.in_order else _by_row(found)
+
+
+def _read(table: PulseTable, progress: Progress) -> Iterator[tuple[int, Pulses, bool]]:
+    """Each block, after the number of its first row, and before whether all so far are in time order."""
+    count, in_order, last_ns = 0, True, np.iinfo(np.int64).min
+    for pulses in filter(len, table):
+        toa_ns = pulses["toa_ns"]
+        in_order, last_ns = in_order and last_ns <= toa_ns[0] and bool((toa_ns[:-1] <= toa_ns[1:]).all()), toa_ns[-1]
+        yield count, pulses, in_order
+        count += len(pulses)
+        if count > MAX_ROWS:
+            raise SkerryError(f"a pulse table may have up to {MAX_ROWS:,} rows")
+        progress("Reading", table.done >> 20, max(table.size, table.done) >> 20, "MiB")
 
 
 class _Spill:
@@ -76,16 +106,9 @@ class _Runs:
         self.in_order = True
 
     def fill(self, table: PulseTable, progress: Progress) -> None:
-        last_ns = np.iinfo(np.int64).min
-        for pulses in table:
-            toa_ns = pulses["toa_ns"]
-            if self.in_order and len(pulses):
-                self.in_order, last_ns = last_ns <= toa_ns[0] and bool((toa_ns[:-1] <= toa_ns[1:]).all()), toa_ns[-1]
-            self._pulses.write(self._count, pulses)
-            self._count += len(pulses)
-            if self._count > MAX_ROWS:
-                raise SkerryError(f"a pulse table may have up to {MAX_ROWS:,} rows")
-            progress("Reading", table.done >> 20, max(table.size, table.done) >> 20, "MiB")
+        for first, pulses, in_order in _read(table, progress):
+            self._pulses.write(first, pulses)
+            self._count, self.in_order = first + len(pulses), in_order
 
     def merged(self, progress: Progress) -> Iterator[tuple[Pulses, Array]]:
         """Blocks of pulses, with the rows that they came from."""

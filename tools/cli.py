@@ -6,19 +6,43 @@ from typing import Any
 
 import click
 
-COMMANDS: tuple[str, ...] = ("demo", "run", "replay", "sort", "locate", "identify", "train", "adapt", "compare")
-COMMANDS += ("report", "inspect", "bench", "keygen", "flash", "status", "rollback", "trust", "pull", "decode")
+# With a line for each, so that `skerry --help` need not import them all.
+COMMANDS = {
+    "demo": "Try it all on simulated sensors",
+    "run": "Listen to the sensors",
+    "replay": "Play a file as a sensor would",
+    "sort": "Tell direct pulses from echoes, in a table",
+    "locate": "Place the ships and rocks behind a table's echoes",
+    "identify": "Name the ships in recordings",
+    "train": "Train a model into a new bundle",
+    "adapt": "Fine-tune the pulse model on unlabelled pulses",
+    "compare": "Run a paper's comparison of methods",
+    "report": "Draw results as one HTML page",
+    "inspect": "Show what a bundle holds",
+    "bench": "Measure latency on this machine",
+    "keygen": "Make a key for reaching boxes",
+    "flash": "Send a bundle to boxes",
+    "status": "Show the health of boxes",
+    "rollback": "Take boxes back to their previous bundle",
+    "trust": "List or change the keys that boxes trust",
+    "pull": "Fetch results and captures from boxes",
+    "decode": "Read a box's satellite or LoRa messages",
+}
 
 
 class Commands(click.Group):
     """Imports a command only when it is asked for. Its module and its function are both `prefix` + its name."""
 
-    def __init__(self, *args: Any, names: tuple[str, ...], prefix: str = "", **kwargs: Any) -> None:
+    def __init__(self, *args: Any, names: dict[str, str], prefix: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._names, self._prefix = names, prefix
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._names)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(self._names.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = self._prefix + cmd_name

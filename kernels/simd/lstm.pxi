@@ -119,31 +119,37 @@ cdef inline void show_cell(
 cdef inline void recurrent_layers(
     const Network* net, const Stream* streams, const uint8_t* fresh, Py_ssize_t count, int8_t** codes, float** out
 ) noexcept nogil:
+    """Layer n reads `codes[n]`, and writes `out[n]` and `codes[n + 1]`.
+
+    Each step of a layer waits for the last. So narrow layers run side by side, the upper one pulse behind. A wide
+    layer takes the whole chunk before the next starts, so that its weights stay in the cache.
+    """
     cdef Py_ssize_t units = net.units, lag = 1 if units <= NARROW else count, tick, n, t
     cdef const Layer* layer
-    cdef float* gates
+    cdef float* gates[2]
     for tick in range(count + lag):
         for n in range(2):
             t = tick - n * lag
             if 0 <= t < count:
                 layer = &net.layers[n]
-                gates = net.gates + (n if lag == 1 else t) * 4 * units
+                gates[n] = net.gates + (n if lag == 1 else t) * 4 * units
                 if lag == 1:
-                    dense(&layer.input, codes[n] + t * layer.input.inputs, 1, layer.input.bias, gates, False)
+                    dense(&layer.input, codes[n] + t * layer.input.inputs, 1, layer.input.bias, gates[n], False)
                 elif t == 0:
-                    dense(&layer.input, codes[n], count, layer.input.bias, gates, False)
+                    dense(&layer.input, codes[n], count, layer.input.bias, gates[n], False)
                 if fresh[t]:
                     memset(streams[t].cell + n * units, 0, units * sizeof(float))
                     memset(streams[t].hidden + n * units, ZERO_POINT, units)
-                dense(&layer.recurrent, streams[t].hidden + n * units, 1, gates, gates, t & 1)
+                # By turns backwards, to start with the weights that were read last.
+                dense(&layer.recurrent, streams[t].hidden + n * units, 1, gates[n], gates[n], t & 1)
         for n in range(2):
             t = tick - n * lag
             if 0 <= t < count:
-                update_cell(net.gates + (n if lag == 1 else t) * 4 * units, units, streams[t].cell + n * units)
+                update_cell(gates[n], units, streams[t].cell + n * units)
         for n in range(2):
             t = tick - n * lag
             if 0 <= t < count:
-                show_cell(net.gates + (n if lag == 1 else t) * 4 * units, units, streams[t].cell + n * units,
+                show_cell(gates[n], units, streams[t].cell + n * units,
                           out[n] + t * units, codes[n + 1] + t * units, streams[t].hidden + n * units)
 
 
@@ -170,10 +176,9 @@ cdef void lstm(
     layer_norm(&net.input_norm, rows, count)
     quantise(rows, count * width, -127, codes)
 
-    cdef int8_t* all_codes[3]
-    cdef float* outs[2]
-    all_codes[0], all_codes[1], all_codes[2], outs[0], outs[1] = codes, lower_codes, upper_codes, lower, rows
-    recurrent_layers(net, streams, fresh, count, all_codes, outs)
+    recurrent_layers(
+        net, streams, fresh, count, [&codes[0], &lower_codes[0], &upper_codes[0]], [&lower[0], &rows[0]]
+    )
 
     layer_norm(&net.output_norm, rows, count)
     for step in range(count * units // LANES):

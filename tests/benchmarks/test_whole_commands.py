@@ -3,6 +3,7 @@
 import subprocess
 import time
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import pytest
@@ -16,7 +17,12 @@ from processes import COMMAND
 SIZES = pytest.mark.parametrize("times", [1, 100])
 EMITTERS = [f"--emitter={radar.range_m},{radar.bearing_deg}" for radar in harbours.RADARS]
 # The kernel starts a child's count of memory at its parent's, so a small process stands between.
-PEAK = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+PEAK = """
+import os, sys
+_, status, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(used.ru_maxrss)
+sys.exit(bool(status))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +40,7 @@ def timed(what, *arguments):
         start = time.perf_counter()
         done = subprocess.run([COMMAND[0], "-c", PEAK, *COMMAND, *arguments], capture_output=True, text=True)
         runs.append(time.perf_counter() - start)
-        assert "Error" not in done.stderr
+        assert done.returncode == 0, done.stderr
     name = " ".join(word for word in arguments[:2] if word.isalpha() or word == "--help")
     print(f"\n| `{name}` | {what} | {min(runs):.2f} s | {int(done.stdout.split()[-1]) / 1024:.0f} MiB |", end="")
     return min(runs)
@@ -76,9 +82,8 @@ def test_help():
 def test_sort_locate_and_report(times):
     what = write_table(harbours.usual(8).pulses, 50_000 * times)
     sort_s = timed(what, "sort", "pulses.csv", "-o", "sorted.csv")
-    start = time.perf_counter()
-    np.loadtxt("pulses.csv", delimiter=",", skiprows=1)
-    print(f" {sort_s / (time.perf_counter() - start):.2f} times as long as `numpy.loadtxt`", end="")
+    read_s = min(repeat(lambda: np.loadtxt("pulses.csv", delimiter=",", skiprows=1), number=1, repeat=3))
+    print(f" {sort_s / read_s:.2f} times as long as `numpy.loadtxt`", end="")
     timed(what, "locate", "pulses.csv", *EMITTERS, "-o", "contacts.csv")
     timed(what, "report", "pulses.csv", *EMITTERS)
 

@@ -44,7 +44,11 @@ def test_pulses_come_in_stable_time_order_and_results_in_row_order(table, order)
         seen.extend(pulses["emitter"])
         return pulses["emitter"].copy()
 
-    assert [row for block in map_pulses(process, PulseTable(path)) for row in block] == list(range(len(TIMES[order])))
+    def start():
+        seen.clear()
+        return process
+
+    assert [row for block in map_pulses(start, PulseTable(path)) for row in block] == list(range(len(TIMES[order])))
     assert seen == np.argsort(TIMES[order], kind="stable").tolist()
     assert seen == [row for block in stream_pulses(path) for row in block["emitter"]]
 

@@ -3,7 +3,7 @@ import click
 from skerry.tools.cli import Commands
 
 
-@click.group(cls=Commands, names=("pulses", "sonar"), prefix="compare_")
+@click.group(cls=Commands, names={"pulses": "The radar paper's", "sonar": "The sonar paper's"}, prefix="compare_")
 def compare() -> None:
     """Run a paper's comparison of methods, with Skerry's beside them.
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from skerry.edge import PulseSorter
+from skerry.edge import PulseSorter, load_bundle
 from skerry.edge.engines import Engine
 from skerry.firmware_bridge.pulse_table import PulseTable
 from skerry.firmware_bridge.time_order import map_pulses
@@ -29,8 +29,8 @@ def sort(table: Path, output: Path | None, columns: tuple[str, ...], bundle: str
       skerry sort export.csv --column toa=Time:s --column rf=3:GHz -o sorted.csv
     """
     options.spare_inputs(output, table, bundle)
-    sorter, pulses = PulseSorter(bundle, engine), PulseTable(table, columns)
+    models, pulses = load_bundle(bundle), PulseTable(table, columns)
     with open_output(output) as file, pulse_tables.progress_if_long() as progress:
-        blocks = map_pulses(sorter.process, pulses, progress)
+        blocks = map_pulses(lambda: PulseSorter(models, engine).process, pulses, progress)
         first = list(islice(blocks, 1))  # This reads the table, so a bad one fails before anything is printed.
         write_sorted(file, chain(first, blocks), pulses.emitter_names)
