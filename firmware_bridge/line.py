@@ -12,7 +12,6 @@ class Line:
     def __init__(self, name: str, baud: int, dtr: bool = True) -> None:
         self.name, self.baud, self._dtr = name, baud, dtr
         self.problem: str | None = None
-        self.openings = 0
         self._port: Port | None = None
         self._changing = threading.Lock()
 
@@ -25,7 +24,6 @@ class Line:
             if self._port is None:
                 self._port = Port(self.name, self.baud, self._dtr)
                 self.problem = None
-                self.openings += 1
             return self._port
 
     def read(self, wait: bool = True) -> bytes:

@@ -10,9 +10,11 @@ from skerry.kernels.arrays import NO_EMITTER, PULSE
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.long cimport PyLong_AsLong
 from cpython.object cimport PyObject_CallObject as call
-from libc.stdint cimport INT64_MAX, int16_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport INT64_MAX, int16_t, int32_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
+
+include "../kernels/pulse.pxi"
 
 cdef enum:
     NS_HZ = 1_000_000_000
@@ -30,12 +32,6 @@ cdef packed struct WirePulse:
 
 cdef packed struct WireSample:
     int16_t value
-
-cdef struct Pulse:
-    int64_t toa_ns
-    double doa_deg
-    float rf_mhz, pw_us, pa_dbm, pri_us
-    int32_t emitter, direct
 
 cdef struct Body:
     Clock clock

@@ -106,7 +106,6 @@ def hot_loop(executed, core):
     runs = Counter(map(tuple, executed))
     hottest = max(runs, key=lambda block: runs[block] * multiplies[block])
     taken, limit = cycles(blocks[hottest], core, LAPS), multiplies[hottest] / CORES[core][1]
-    (WORK / "loops.s").open("a").write(f"// {core} {runs[hottest]}\n" + "\n".join(blocks[hottest]) + "\n")
     return f"{taken:.1f} against {limit:g}: {limit / taken:.0%}"
 
 

@@ -47,6 +47,8 @@ def cell(race, path):
 
 
 def pytest_terminal_summary(terminalreporter):
+    if not RACES:
+        return
     say = terminalreporter.write_line
     say("\nMicroseconds an item, and for each of Skerry's vector paths its ratio to the fastest peer.\n")
     say(f"| Work | Fastest peer | {' | '.join(PATHS)} | Goal |\n|---|---|{'--:|' * len(PATHS)}--:|")

@@ -104,6 +104,6 @@ def test_train_and_compare_sonar(times):
 
 @SIZES
 def test_train_pulses_and_adapt(times):
-    what = write_table(sites.late_echoes(100_000, 0), 20_000 * times, "direct")
+    what = write_table(sites.late_echoes(100_000, 2), 20_000 * times, "direct")
     timed(what, "train", "pulses", "pulses.csv", "-o", "new.skerry")
     timed(what, "adapt", "pulses.csv", "-o", "new.skerry")
