@@ -94,7 +94,7 @@ class Clips:
                 "audio",
                 uncertainty,
                 first.bundle,
-                _npy(narrowest(np.concatenate(audio))),
+                _npy(_narrowest_of(audio)),
                 self._sample_rate,
                 f"{self._stretch}-{first.start_s // RECORDING_S:.0f}",
                 first.start_s,
@@ -102,6 +102,12 @@ class Clips:
             )
 
         self._keeper.offer("audio", uncertainty, make)
+
+
+def _narrowest_of(windows: list[Floats]) -> Array:
+    """A window at a time, which takes a quarter of the memory."""
+    narrow = [narrowest(window) for window in windows]
+    return np.concatenate(narrow if all(window.itemsize == 2 for window in narrow) else windows)
 
 
 def _npy(values: Array) -> bytes:

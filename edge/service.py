@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from skerry.edge.box.assembly import Box
 
 PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
+HOLD_S = 0.05  # Summaries and contacts come once a second, so their pulses can wait to be sorted together.
 SWITCH_S = 0.0002  # The longest that a frame of pulses waits for another thread to give up the interpreter.
 
 
@@ -117,7 +118,9 @@ class Service:
             channel = PulseChannel(
                 pulses, bundle, s.engine, keeper, self.outputs.emit_pulses if s.each_pulse else None, self._plotter
             )
-            self._inlets.append(Inlet(self._line(s.pulses, s.pulses_baud), channel, emit))
+            self._inlets.append(
+                Inlet(self._line(s.pulses, s.pulses_baud), channel, emit, 0 if s.each_pulse else HOLD_S)
+            )
         if s.audio:
             link = Link("audio")
             if s.audio_format == "framed" or not s.audio_rate:

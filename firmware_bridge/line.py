@@ -26,17 +26,17 @@ class Line:
                 self.problem = None
             return self._port
 
-    def read(self, wait: bool = True) -> bytes:
+    def read(self, wait_s: float = WAIT_S) -> bytes:
         """As `Port.read`. A port that is away counts as silent."""
         port = self._port
         try:
             if port is None:
-                if not wait:
+                if not wait_s:
                     return b""
-                time.sleep(WAIT_S)
+                time.sleep(wait_s)
                 self.open()
                 return b""
-            return port.read(wait)
+            return port.read(wait_s)
         except PortError as error:
             self._lose(port, error)
             return b""

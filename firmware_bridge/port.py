@@ -52,13 +52,13 @@ class Port:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def read(self, wait: bool = True) -> bytes:
-        """Whatever has arrived. If nothing has, wait up to WAIT_S for it."""
+    def read(self, wait_s: float = WAIT_S) -> bytes:
+        """Whatever has arrived. If nothing has, wait up to `wait_s`: or WAIT_S, for a port with no descriptor."""
         try:
             if not self._has_descriptor:
-                return self._serial.read(max(int(wait), self._serial.in_waiting))
+                return self._serial.read(max(int(wait_s > 0), self._serial.in_waiting))
             # pyserial's own read drops what it has gathered at an unplug, and takes a socket byte by byte.
-            if not select.select([self._descriptor()], [], [], WAIT_S * wait)[0]:
+            if not select.select([self._descriptor()], [], [], wait_s)[0]:
                 return b""
             if data := os.read(self._descriptor(), READ_SIZE):
                 return data

@@ -13,6 +13,7 @@ from skerry.edge.box import messages as m
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.framing import Frame, FrameDecoder, encode_frame
 from skerry.firmware_bridge.line import Line
+from skerry.firmware_bridge.port import WAIT_S
 from skerry.firmware_bridge.sealing import ControlKind, Seal, answer_challenge
 
 FIRST_WINDOW, MAX_WINDOW = 16, 512  # Requests on their way at once.
@@ -117,7 +118,7 @@ class Session:
 
     def _receive(self, wait: bool) -> Iterator[tuple[int, m.Message]]:
         """Results that share the line, and anything else that is no reply, are passed over."""
-        for frame in self._decoder.feed(self._line.read(wait)):
+        for frame in self._decoder.feed(self._line.read(WAIT_S * wait)):
             try:
                 if frame.kind == ControlKind.SEALED_TELL and self._seal and (body := self._seal.open(frame)):
                     yield frame.sequence, _SEALED.decode(body)

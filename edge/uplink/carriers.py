@@ -25,7 +25,7 @@ class Modem:
         self._line = line
 
     def prepare(self, data: bytes) -> None:
-        self._line.read(wait=False)  # Shows whether the port has gone since the last message.
+        self._line.read(wait_s=0)  # Shows whether the port has gone since the last message.
         self._line.open()
 
     def send(self, data: bytes, sequence: int) -> None:

@@ -132,13 +132,16 @@ def test_latency_behind_an_audio_window(tmp_path):
 
 
 def test_latency_during_a_flash(tmp_path):
+    latencies = []
     with service(tmp_path, "--each-pulse") as box:
-        arguments = box.arguments("flash", box.saved(samples.other_bundle(filler=200_000)))
-        with subprocess.Popen(
-            ["sh", "-c", 'sleep 1; exec nice "$@"', "-", *COMMAND, *arguments], stdout=subprocess.DEVNULL
-        ) as flash:
-            latencies = play(box, box.process, *frames(20), timed=True, meanwhile=lambda: flash.poll() is None)
-        assert flash.returncode == 0
+        for turn in range(8):
+            arguments = box.arguments("flash", box.saved(samples.other_bundle(str(turn), filler=200_000)))
+            command = ["sh", "-c", 'sleep 1; exec nice "$@"', "-", *COMMAND, *arguments]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as flash:
+                latencies += list(
+                    play(box, box.process, *frames(20), timed=True, meanwhile=lambda: flash.poll() is None)
+                )
+            assert flash.returncode == 0
         say("The same, during a flash", f"{spread(latencies)}, {spent(box.process).peak_mib:.1f} MiB")
 
 

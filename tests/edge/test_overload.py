@@ -13,14 +13,14 @@ def test_a_slow_box_drops_input_and_calls_it_overload_not_line_loss(monkeypatch)
     frames = [frame.data for frame in pulse_frames(samples.pulses(40_000))]
     data, clock = b"".join(frames), SimpleNamespace(now=0.0, read=0)
 
-    def read(wait):
+    def read(wait_s):
         """The line brings 50 kB a second until the last frames, which come at leisure."""
-        clock.now += 0.2 * wait
+        clock.now += wait_s
         start, clock.read = clock.read, min(int(50_000 * clock.now), clock.read + 4000)
         return data[start : clock.read]
 
     def slow_box(reports):
-        clock.now += 0.3 * (clock.now < 9)
+        clock.now += 0.7 * (clock.now < 9)
 
     monkeypatch.setattr(inlet, "time", SimpleNamespace(monotonic=lambda: clock.now))
     channel = PulseChannel(FramedPulses(Link("pulses")), load_bundle())
