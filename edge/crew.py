@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from skerry.edge.heap import give_back_holes
 from skerry.edge.watchdog import notify
 from skerry.firmware_bridge import SkerryError
 
 LOOK_S = 0.2
 STALL_S = 60  # Without systemd. Under it, the unit's shorter watchdog acts first.
 LIVELY_S = 2
+TIDY_LOOKS = 25
 
 
 class Crew:
@@ -44,6 +46,8 @@ class Crew:
                 self._error, self.stopping = SkerryError(f"the service stalled for {STALL_S} s"), True
             if lively and looks % 2:
                 notify("WATCHDOG=1")
+            if looks % TIDY_LOOKS == 0:
+                give_back_holes()
             time.sleep(LOOK_S)
         notify("STOPPING=1")
 
