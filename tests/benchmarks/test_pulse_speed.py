@@ -1,5 +1,4 @@
 from functools import cache, partial
-from itertools import cycle
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from skerry.training.radar.harbour import random_harbour
 from skerry.training.radar.lstm_onnx import STATES
 from skerry.training.radar.network import HEAD_WIDTHS
 
-PULSES = 6400  # In a round of the whole path.
+PULSES = 32_000  # In a round of the whole path.
 
 
 def close_on_average(found, expected):
@@ -48,12 +47,16 @@ def by_the_paper(batch):
 @pytest.mark.parametrize("radars", [1, 4, 8])
 def test_pulse_path(race, radars):
     place = random_harbour(np.random.default_rng(radars), harbours.MILD, radars, 6)
-    pulses = harbours.hear(place, 200 / radars).unlabelled()
-    whole = pulses[: len(pulses) // PULSES * PULSES]
-    sorter, laps = PulseSorter(), cycle([list(lap) for lap in whole.reshape(-1, PULSES // 200, 200)])
+    sorter, blocks = PulseSorter(), np.split(harbours.hear(place, 200 / radars).unlabelled()[:PULSES], PULSES // 200)
+    assert sum(map(len, blocks)) == PULSES
+
+    def ours():  # The same pulses in every round, from a cold start, so that the best round is not just the easiest.
+        sorter.reset()
+        return [sorter.process(block) for block in blocks]
+
     race(
         f"`PulseSorter`, a pulse, {radars} unnumbered radar{'s' * (radars > 1)}, blocks of 200",
-        lambda: [sorter.process(block) for block in next(laps)],
+        ours,
         {f"the paper's int8 network, {batch} at a time": by_the_paper(batch) for batch in (16, 64, 320)},
         PULSES,
         100,
