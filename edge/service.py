@@ -40,16 +40,12 @@ SWITCH_S = 0.0002  # The longest that a frame of pulses waits for another thread
 class Service:
     def __init__(self, settings: Settings, output_fd: int | None = 1) -> None:
         """The JSON lines go to the port of the `results` setting, or else to `output_fd`, if there is one."""
-        self._settings, self._output_fd = settings, output_fd
+        self._settings = settings
         self._crew = Crew()
         self._inlets: list[Inlet] = []
         self._lines: dict[str, Line] = {}
         self._control_advanced_at = time.monotonic()
-        lines = (
-            Outlet(self._line(settings.results).write)
-            if settings.results
-            else Outlet(self._print, at_once=self._print_now)
-        )
+        lines = self._results_outlet(output_fd)
         self.outputs = Outputs(lines, self._tll_port(settings.tll).write if settings.tll else None)
         self._box: Box | None = None
         if settings.state:
@@ -99,6 +95,13 @@ class Service:
 
     def _line(self, name: str, baud: int | None = None) -> Line:
         return self._lines.setdefault(name, Line(name, baud or self._settings.baud, self._settings.dtr))
+
+    def _results_outlet(self, descriptor: int | None) -> Outlet:
+        if self._settings.results:
+            return Outlet(self._line(self._settings.results).write)
+        if descriptor is None:
+            return Outlet(lambda _: True, at_once=len)  # Nobody reads them.
+        return Outlet(partial(self._print, descriptor), at_once=partial(write_some, descriptor))
 
     def _tll_port(self, name: str) -> Line | Datagrams:
         return Datagrams(name) if name.startswith(SCHEME) else self._line(name, self._settings.tll_baud)
@@ -158,12 +161,9 @@ class Service:
                 outlet.reply(frame)
             self._control_advanced_at = time.monotonic()
 
-    def _print_now(self, data: bytes) -> int:
-        return len(data) if self._output_fd is None else write_some(self._output_fd, data)
-
-    def _print(self, data: bytes) -> bool:
+    def _print(self, descriptor: int, data: bytes) -> bool:
         try:
-            write_all(self._output_fd or 1, data)
+            write_all(descriptor, data)
         except OSError as error:
             if isinstance(error, BrokenPipeError) and not self._box:
                 self.stop()  # With no store and no reader, the results have nowhere to go.

@@ -5,7 +5,7 @@ import pytest
 import treelite
 import xgboost
 
-from peers import forest_peers, kept_file
+from peers import forest_peers, kept_file, on_each
 from skerry.training import compile_forest
 
 # Classes, rounds, depth and features. The last is shaped as the shipped forest is.
@@ -37,8 +37,7 @@ def test_forest(race, cache, classes, rounds, depth, features, alone):
     count, calls = (1, 50) if alone else (1000 if rounds == 100 else 333, 1)
     batches = np.split(rows[: count * calls], calls)
 
-    def each(predict):
-        return lambda: [predict(batch) for batch in batches]
+    each = partial(on_each, batches)
 
     race(
         f"Forest of {classes * rounds:,} trees, depth {depth}, a row, {count:,} at a time",

@@ -5,7 +5,7 @@ import pytest
 import soxr
 from scipy import signal
 
-from peers import running_sums_tpsw
+from peers import on_each, running_sums_tpsw
 from skerry.kernels import Decimator, tpsw, tpsw_defaults
 from skerry.kernels.decimator import lowpass
 
@@ -37,8 +37,7 @@ def test_decimate(race, factor, block):
     cycles = np.arange(48000 // block * block) / factor
     blocks = (np.sin(2 * np.pi * 0.35 * cycles) + np.sin(2 * np.pi * 0.63 * cycles)).astype("f4").reshape(-1, block)
 
-    def each(process):
-        return lambda: [process(samples) for samples in blocks]
+    each = partial(on_each, blocks)
 
     peers = {"scipy": each(partial(signal.upfirdn, lowpass(factor).astype(np.float32), down=factor))}
     for quality in ("QQ", "LQ", "MQ", "HQ"):

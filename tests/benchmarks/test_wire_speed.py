@@ -2,12 +2,14 @@
 
 import struct
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
 from cobs import cobs
 
 import samples
+from peers import on_each
 from skerry.firmware_bridge import AudioBlock, FrameDecoder, decode_audio, decode_pulses, encode_audio, encode_pulses
 from skerry.firmware_bridge.port import READ_SIZE
 from skerry.firmware_bridge.wire import RECORDS, Kind
@@ -55,8 +57,7 @@ def enter(race, name, frames, backlog, ours, peer):
     count = max(READ_SIZE // len(frames[0]), 1) if backlog else 1
     reads = [b"".join(frames[at : at + count]) for at in range(0, len(frames) - count + 1, count)][:16]
 
-    def each(decode):  # Several reads in turn, so that the CPU cannot learn where the zeros are.
-        return lambda: [decode(read) for read in reads]
+    each = partial(on_each, reads)  # Several reads in turn, so that the CPU cannot learn where the zeros are.
 
     name, peers = f"{name}, {count} to a read", {"cobs, zlib and numpy": each(peer)}
     race(name, each(ours), peers, count * len(reads), 2, np.testing.assert_equal)

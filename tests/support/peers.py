@@ -22,6 +22,11 @@ from skerry.training.radar.network import ResidualLstm
 from skerry.training.sonar.trees import forest_arrays
 
 
+def on_each(inputs, process):
+    """One round of a race."""
+    return lambda: [process(one) for one in inputs]
+
+
 def running_sums_tpsw(bins, half_width, gap, threshold):
     def sums(x):
         outer, inner = (

@@ -99,7 +99,8 @@ def adapt(
     transfer, guard, held_out = cut_in_time(runs, 60, 70)
     scores = _rule_scores(transfer, "Labelling the transfer part", progress)
     learning = _relabelled(transfer, scores, thresholds)
-    screenings = {kind: screen(np.concatenate(scores), kind) for kind in THRESHOLDS}
+    all_scores = np.concatenate(scores)
+    screenings = {kind: screen(all_scores, kind) for kind in THRESHOLDS}
     _, direct, scattered, conflicts = astuple(screenings[thresholds])
     if min(direct, scattered) < FEWEST_OF_A_CLASS:
         raise SkerryError(
@@ -109,7 +110,7 @@ def adapt(
 
     before = base.pulses
     description = f"{before.card.trained_on}, then {direct + scattered} pseudo-labelled pulses"
-    doubt = None if force else _doubt(before, learning, np.concatenate(scores))
+    doubt = None if force else _doubt(before, learning, all_scores)
     after = before if doubt else _tuned(before, learning, description, layers, epochs, rng, progress)
     ruled = labels_of(
         _relabelled(held_out, _rule_scores(held_out, "Labelling the held-out part", progress), thresholds)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
+from skerry.edge.radar.geometry import position, solve
 from skerry.kernels.arrays import Array
 from skerry.training.radar.scenes import CLEAN, WORST, Antenna, Errors, Radar, Scene
 
@@ -48,17 +48,15 @@ def random_hearing(rng: Generator, radar: Radar, count: int, errors: Errors) -> 
 def _random_scatterers(rng: Generator, radar: Radar, count: int) -> Array:
     """At any bearing, and near enough that every echo arrives before the next direct pulse."""
     bearing_deg = rng.uniform(0, 360, count)
-    off_baseline = 1 - np.cos(np.radians(bearing_deg - radar.bearing_deg))
     longest_us = 0.8 * min(radar.intervals_us) * (1 - radar.jitter)
 
-    def range_m(delay_us: Array | float) -> Array:
-        detour_m = LIGHT_M_PER_US * delay_us
-        return np.asarray(detour_m * (detour_m + 2 * radar.range_m) / (2 * (detour_m + radar.range_m * off_baseline)))
+    def at(delay_us: Array) -> Array:
+        return solve(bearing_deg, delay_us, radar.bearing_deg, radar.range_m).position
 
     if rng.random() < 0.3:  # Even in delay, which reaches further than ships are seen.
-        return position(range_m(rng.uniform(0.3, _log_uniform(rng, 10, longest_us), count)), bearing_deg)
+        return at(rng.uniform(0.3, _log_uniform(rng, 10, longest_us), count))
     # Even in range, which crowds the echoes from near the baseline behind the direct pulse.
-    furthest_m = np.minimum(_log_uniform(rng, 3000, 30_000), range_m(longest_us))
+    furthest_m = np.minimum(_log_uniform(rng, 3000, 30_000), np.abs(at(np.full(count, longest_us))))
     return position(rng.uniform(200, furthest_m), bearing_deg)
 
 

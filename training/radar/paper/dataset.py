@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
+from skerry.edge.radar.geometry import solve
 from skerry.kernels.arrays import Pulses
+from skerry.training.radar.data import cut_in_time
 from skerry.training.radar.scenes import (
     WORST,
     Errors,
@@ -44,8 +45,8 @@ def paper_pulses(rng: Generator, count: int = PULSES) -> Pulses:
 
 def split_by_time(pulses: Pulses) -> tuple[Pulses, Pulses]:
     """Four fifths to train on, and the last fifth to validate on."""
-    cut = len(pulses) * 4 // 5
-    return pulses[:cut], pulses[cut:]
+    (training,), (validation,) = cut_in_time([pulses], 80)
+    return training, validation
 
 
 def scenario_errors(loss: float, jitter: float) -> Errors:
@@ -68,12 +69,10 @@ def _spell(rng: Generator) -> Scene:
     # Bearing alone parts the classes poorly in the paper, so the scatterers lie around the emitter's.
     off_deg = rng.normal(0, 20, count)
     # This mean delay gives the paper's median gap between pulses. Every echo arrives within one PRI.
-    detour_m = LIGHT_M_PER_US * (1 + rng.exponential(131, count) % (0.9 * PRI_US))
-    off_baseline_m = radar.range_m * (1 - np.cos(np.radians(off_deg)))
-    range_m = detour_m * (detour_m + 2 * radar.range_m) / (2 * (detour_m + off_baseline_m))
+    delay_us = 1 + rng.exponential(131, count) % (0.9 * PRI_US)
     return Scene(
         radar,
-        position(range_m, radar.bearing_deg + off_deg),
+        solve(radar.bearing_deg + off_deg, delay_us, radar.bearing_deg, radar.range_m).position,
         echo_loss_db=rng.uniform(1, 12, count),
         fading_db=2,
         sensitivity_dbm=radar.direct_dbm - 11,

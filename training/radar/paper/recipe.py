@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from skerry.firmware_bridge.files import whole_file
 from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array, Floats, Pulses
 from skerry.kernels.features import PAPER_FEATURES, PulseWindows
+from skerry.training.radar.fitting import balancing_weights, weighted_loss
 from skerry.training.radar.network import BLANK, ResidualLstm, State
 
 SEEDS = (42, 2024, 2025, 3407, 7)  # The four of Table 10, and a fifth for Table 1.
@@ -122,14 +122,12 @@ def fit_windows(
     optimiser = torch.optim.Adam(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=PLATEAU - 1)
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "schedule": schedule}
-    shares = np.bincount(training.direct) / len(training)
-    class_weights = torch.tensor(0.5 / shares if recipe.class_weights else [1, 1], dtype=torch.float32)
+    class_weights = balancing_weights(torch.from_numpy(training.direct)) if recipe.class_weights else torch.ones(2)
     windows = min(recipe.windows, len(training))
     checked = np.random.default_rng(0).permutation(len(validation))[: max(recipe.windows // 4, BATCH)]
 
     def loss(logits: Tensor, direct: Array) -> Tensor:
-        labels = torch.from_numpy(direct)
-        return binary_cross_entropy_with_logits(logits, labels.float(), class_weights[labels.long()])
+        return weighted_loss(logits, torch.from_numpy(direct).float(), class_weights)
 
     checkpoint = folder and folder / f"{_fingerprint(training, validation, recipe)}.pt"
     losses: list[float] = []
