@@ -9,7 +9,7 @@ import numpy as np
 from skerry.edge.service.clocks import SensorClock
 from skerry.edge.tracking.sound_matching import Match
 from skerry.firmware_bridge.utc import Dated
-from skerry.kernels.arrays import Array, Pulses
+from skerry.kernels.arrays import Array, Pulses, joined
 
 RUN_PULSES = 2048
 FEWEST_PULSES = 64
@@ -60,12 +60,12 @@ class PulseRuns:
         parts, count, self._parts, self._count = self._parts, self._count, [], 0
         if count < FEWEST_PULSES:
             return
-        p_direct = np.concatenate([part[1]["p_direct"] for part in parts])
-        uncertainty = float(np.mean(1 - np.abs(2 * p_direct - 1)))
+        results = joined(part[1] for part in parts)
+        uncertainty = 1 - 2 * float(np.abs(results["p_direct"] - 0.5).sum()) / count
 
         def make() -> Capture:
-            pulses = np.concatenate([part[0] for part in parts])
-            pulses["direct"] = np.concatenate([part[1]["direct"] for part in parts])
+            pulses = joined(part[0] for part in parts)
+            pulses["direct"] = results["direct"]
             start_s = int(pulses["toa_ns"][0]) / 1e9
             capture = Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
             return self._clock.reckoning.date(capture)

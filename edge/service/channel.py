@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from copy import copy
-from typing import Generic
+from typing import Final, Generic
 
-import numpy as np
 from msgspec.structs import replace
+from numpy import ndarray
 
 from skerry.edge.bundle.contents import Bundle
 from skerry.edge.reports import Report
@@ -17,6 +17,7 @@ from skerry.firmware_bridge.wire.encoding import AudioBlock
 
 GARBLED = "bytes arrive, but nothing valid; check the baud rate and the format"
 GARBLED_TICKS = 5  # Longer than a boot banner, or than the largest frame on a slow line.
+_RESTART: Final = Event.RESTART  # An enum is slow to look into.
 
 
 class Channel(ABC, Generic[Item]):
@@ -97,15 +98,15 @@ class Channel(ABC, Generic[Item]):
     def _take_all(self, items: Iterable[Item | Event]) -> None:
         for item in items:
             try:
-                if isinstance(item, Event):
+                if item is _RESTART:
                     self._sensor_restarted()
                     self._date_reports()
                     self._clock.restart()
                     continue
-                if span_s := _span_s(item):
-                    self._clock.hear(*span_s, self._arrived_at)
+                self._time(item)
                 self._take(item)
-                self._date_reports()
+                if self._reports:
+                    self._date_reports()
             except SkerryError as error:
                 self.link.refuse(error)
 
@@ -119,13 +120,23 @@ class Channel(ABC, Generic[Item]):
             self._senseless_ticks += 1
         return came and self._senseless_ticks >= GARBLED_TICKS
 
+    def _time(self, item: object) -> None:
+        """Tell the clock the sensor's time at the item's start and end, if it has one."""
+        if isinstance(item, ndarray):
+            if len(item):
+                toa_ns = item["toa_ns"]
+                self._clock.hear(toa_ns.item(0) / 1e9, toa_ns.item(-1) / 1e9, self._arrived_at)
+        elif isinstance(item, AudioBlock) and item.sample_rate:
+            samples, rate, first = item
+            self._clock.hear(first / rate, (first + len(samples)) / rate, self._arrived_at)
+
     def _date_reports(self) -> None:
-        if self._reports:
-            self._dated += map(self._clock.reckoning.date, self._reports)
-            self._reports = []
+        self._dated += map(self._clock.reckoning.date, self._reports)
+        self._reports = []
 
     def _collected(self) -> list[Report]:
-        self._date_reports()
+        if self._reports:
+            self._date_reports()
         reports, self._dated = self._dated, []
         return reports
 
@@ -145,13 +156,3 @@ class Channel(ABC, Generic[Item]):
 
     def _end_stream(self) -> None:
         """Report what is held back, and forget the stream."""
-
-
-def _span_s(item: object) -> tuple[float, float] | None:
-    """The sensor's time at an item's start and end, if it has one."""
-    if isinstance(item, AudioBlock) and item.sample_rate:
-        return item.first_sample / item.sample_rate, (item.first_sample + len(item.samples)) / item.sample_rate
-    if isinstance(item, np.ndarray) and len(item):
-        toa_ns = item["toa_ns"]
-        return toa_ns.item(0) / 1e9, toa_ns.item(-1) / 1e9
-    return None

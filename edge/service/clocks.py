@@ -5,7 +5,8 @@
 The steady clock is `time.monotonic`, which nobody can set. So when GPS comes or the box's date is set, no sensor's
 reckoning is disturbed. Both steps rest on one fact: data can arrive late, but never early.
 
-Each clock is written by the thread of its input. Other threads read a value that is replaced whole.
+Each clock is written by the thread of its input. Other threads read the box's, whose value is replaced whole, and are
+handed a sensor's `Reckoning`.
 """
 
 import math
@@ -94,9 +95,15 @@ class SensorClock:
         self.box = box
         self.restart()
 
+    @property
+    def reckoning(self) -> Reckoning:
+        return Reckoning(self.box, () if self._from_s is None else ((self._from_s, self._lead_s), *self._earlier))
+
     def restart(self) -> None:
         """The sensor's time has started again."""
-        self.reckoning = Reckoning(self.box)
+        self._from_s: float | None = None  # With `_lead_s`, the newest span.
+        self._lead_s = math.nan
+        self._earlier: tuple[tuple[float, float], ...] = ()
         self._last_s = self._arrived_at = 0.0
         self._interrupted = False
         self._late: _Lateness | None = None
@@ -107,22 +114,33 @@ class SensorClock:
 
     def hear(self, first_s: float, last_s: float, arrived_at: float) -> None:
         """The data between these two times of the sensor's had all come by this time of the steady clock."""
-        spans, lead_s = self.reckoning.spans, arrived_at - last_s
-        from_s, known_s = spans[0] if spans else (first_s, lead_s)
-        known_s += DRIFT * max(last_s - self._last_s, 0) * bool(spans)
-        late_s, gap_s = lead_s - known_s, first_s - self._last_s
+        lead_s, known_s = arrived_at - last_s, self._lead_s
+        if last_s > self._last_s:
+            known_s += DRIFT * (last_s - self._last_s)
+        late_s = lead_s - known_s
+        is_usual = -JUMP_S <= late_s <= LATE_S and not self._interrupted
+        if is_usual or not self._follow_surprise(first_s, lead_s, late_s, arrived_at):
+            self._lead_s, self._late = known_s if late_s > 0 else lead_s, None
+        self._last_s, self._arrived_at = last_s, arrived_at
+
+    def _follow_surprise(self, first_s: float, lead_s: float, late_s: float, arrived_at: float) -> bool:
+        """Return False if the data is in good time for the newest span after all."""
+        gap_s, interrupted, self._interrupted = first_s - self._last_s, self._interrupted, False
         was_set = late_s < -JUMP_S and gap_s > arrived_at - self._arrived_at + JUMP_S
-        lost_time = late_s > LATE_S and (self._interrupted or abs(gap_s) > OUTAGE_S or late_s > LONGEST_WAIT_S)
-        if was_set or lost_time or (self._interrupted and late_s < 0):
-            spans, self._late = ((first_s, lead_s), *spans), None
+        lost_time = late_s > LATE_S and (interrupted or abs(gap_s) > OUTAGE_S or late_s > LONGEST_WAIT_S)
+        if self._from_s is None or was_set or lost_time or (interrupted and late_s < 0):
+            self._start_span(first_s, lead_s)
         elif late_s <= LATE_S:
-            spans, self._late = ((from_s, min(lead_s, known_s)), *spans[1:]), None
+            return False
         else:
             late = self._late = self._late or _Lateness(first_s, arrived_at)
             if late.has_settled(lead_s, arrived_at):
-                spans, self._late = ((late.from_s, late.least_s), *spans), None
-        self.reckoning = Reckoning(self.box, spans[:MAX_SPANS])
-        self._last_s, self._arrived_at, self._interrupted = last_s, arrived_at, False
+                self._start_span(late.from_s, late.least_s)
+        return True
+
+    def _start_span(self, from_s: float, lead_s: float) -> None:
+        self._earlier = self.reckoning.spans[: MAX_SPANS - 1]
+        self._from_s, self._lead_s, self._late = from_s, lead_s, None
 
 
 class _Lateness:

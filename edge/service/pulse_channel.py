@@ -53,17 +53,16 @@ class PulseChannel(Channel[Pulses]):
         if not bearings_known:
             shown = item.copy()
             shown["doa_deg"] = math.nan
-        reckoning = self._clock.reckoning
         if self._each_pulse and len(item):  # First, so that the lines do not wait for the book-keeping.
             toa_ns = item["toa_ns"]
             columns = toa_ns, found["emitter"], shown["doa_deg"], found["direct"].view("u1"), found["p_direct"]
-            self._each_pulse(_LINES.spell(*columns, *reckoning.lead(toa_ns.item(-1) / 1e9)))
+            self._each_pulse(_LINES.spell(*columns, *self._clock.reckoning.lead(toa_ns.item(-1) / 1e9)))
         self.link.records += len(item)
         self._reports += self._tally.add(shown, found["direct"])
         if self._runs:
             self._runs.add(item, found)
         if self._tracker:
-            self._tracker.add(item, found, reckoning)
+            self._tracker.add(item, found, self._clock.reckoning)
 
     def _pause(self) -> None:
         if self._runs:

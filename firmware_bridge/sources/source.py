@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 from skerry.firmware_bridge.utc import Dated
 
-WRAP = 1 << 32
 SILENT_S = 5
 
 Item = TypeVar("Item")
@@ -74,30 +73,3 @@ class Source(ABC, Generic[Item]):
     def garbled(self) -> bool:
         """Whether nothing but damage has ever arrived."""
         return self.link.corrupt_frames > 0 and self.link.frames == 0
-
-
-class Counter:
-    """Extends a sensor's count, which may be a 32-bit one that wraps."""
-
-    def __init__(self, link: LinkHealth) -> None:
-        self._link = link
-        self.reset()
-
-    def reset(self) -> None:
-        self._last: int | None = None
-        self.carried = 0  # What the wraps so far add to a count.
-
-    def follow(self, count: int, late: int, reach: int) -> bool:
-        """Return False if the count has started again.
-
-        It may step back by `late`, for a record that was reported late, and forward by `reach` across a wrap.
-        """
-        last, self._last = self._last, count
-        if last is None or count >= last - late:
-            return True
-        if last < WRAP and count + WRAP - last <= reach:
-            self.carried += WRAP
-            self._link.wraps += 1
-            return True
-        self.carried = 0
-        return False

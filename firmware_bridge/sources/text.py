@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.firmware_bridge.sources.source import Counter, Event, LinkHealth, Source
+from skerry.firmware_bridge.sources.following import Counter
+from skerry.firmware_bridge.sources.source import Event, LinkHealth, Source
 from skerry.firmware_bridge.tables.pulse_columns import REQUIRED, columns_option, read_choices
 from skerry.firmware_bridge.tables.pulse_layout import find_layout, is_by_number
 from skerry.firmware_bridge.tables.pulse_table import RowParser

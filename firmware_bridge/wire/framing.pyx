@@ -20,7 +20,6 @@ cdef enum:
     LONGEST_BODY = 16384
     LONGEST_STUFFED = LONGEST_BODY + 128
     LONGEST_RUN = 254
-    STRIDE = 16  # Runs are copied in pieces of one size, so the buffers have this much to spare.
     BATCH = 128  # Pieces between zeros that wait to be checked together.
     BATCH_BYTES = 4096  # CPython's crc32 would hand its lock to another thread for much more.
 
@@ -58,9 +57,9 @@ cdef class FrameDecoder:
     cdef readonly Py_ssize_t corrupt
     cdef bint in_damage
     cdef Py_ssize_t held
-    cdef uint8_t stuffed[LONGEST_STUFFED + 1 + STRIDE]
+    cdef uint8_t stuffed[LONGEST_STUFFED + 1]
     # The pieces that wait, unstuffed and end to end. A size is 0 for damage, and -1 for two zeros in a row.
-    cdef uint8_t content[BATCH_BYTES + LONGEST_STUFFED + STRIDE]
+    cdef uint8_t content[BATCH_BYTES + LONGEST_STUFFED]
     cdef Py_ssize_t sizes[BATCH]
     cdef Py_ssize_t pieces, filled
 
@@ -160,17 +159,19 @@ cdef bytes stuff(bytes data):
             return stuffed[:size]
 
 
-cdef Py_ssize_t unstuff(const uint8_t* stuffed, Py_ssize_t total, uint8_t* out) noexcept nogil:
-    """Undo `stuff`, and return the size, or 0 if a length points past the end."""
-    cdef Py_ssize_t at = 0, size = 0, run = 0
+cdef Py_ssize_t unstuff(uint8_t* stuffed, Py_ssize_t total, uint8_t* out) noexcept nogil:
+    """Undo `stuff`, and return the size, or 0 if a length points past the end.
+
+    Each length turns into the zero that it stood for, in place. Only those after the longest runs must be cut out.
+    """
+    cdef Py_ssize_t at = 0, start = 1, size = 0, step
     while at < total:
-        run = stuffed[at] - 1
-        if at + run >= total:
-            return 0
-        memcpy(out + size, stuffed + at + 1, STRIDE)
-        if run > STRIDE:
-            memcpy(out + size, stuffed + at + 1, run)
-        out[size + run] = 0
-        at += run + 1
-        size += run + (run < LONGEST_RUN)
-    return size - (run < LONGEST_RUN)
+        step, stuffed[at] = stuffed[at], 0
+        at += step
+        if step > LONGEST_RUN and at < total:
+            memcpy(out + size, stuffed + start, at - start)
+            size, start = size + at - start, at + 1
+    if at > total:
+        return 0
+    memcpy(out + size, stuffed + start, total - start)
+    return size + total - start

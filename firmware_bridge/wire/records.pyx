@@ -3,7 +3,7 @@
 import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.firmware_bridge.wire.framing import VERSION
+from skerry.firmware_bridge.wire.framing import MAX_BODY, VERSION
 from skerry.firmware_bridge.wire.encoding import MAX_SAMPLES, RECORDS, AudioBlock, Kind
 from skerry.firmware_bridge.wire.packing import MAX_PACKED_PULSES
 from skerry.kernels.arrays import NO_EMITTER, PULSE
@@ -56,6 +56,8 @@ SIZES[:] = [0, *[record.itemsize for record in RECORDS.values()], sizeof(WirePul
 cdef Content PULSES = Content(Kind.PULSES, Kind.TAGGED_PULSES, Kind.PACKED_PULSES, MOST_PULSES, "pulses")
 cdef Content AUDIO = Content(Kind.AUDIO_INT16, Kind.AUDIO_FLOAT32, Kind.PACKED_AUDIO, MOST_SAMPLES, "audio")
 cdef str BADLY_PACKED = "the bits of a packed frame do not make the records that it counts"
+# A small core is slow to divide. 16 bits times the first is exact, so the two products add up to the very quotient.
+cdef double HUNDREDTH = 87960930222 / 2.0**43, REST_OF_HUNDREDTH = 0.08 / 2.0**43
 assert PULSE.itemsize == sizeof(Pulse)
 
 
@@ -139,7 +141,8 @@ cdef int open_body(frame, const Content* wanted, Body* body) except -1:
         body.records, body.packed_size = body.records + COUNT_BYTES, size - COUNT_BYTES
         if body.count > wanted.most_packed:
             raise SkerryError(f"a packed frame holds up to {wanted.most_packed} records, not {body.count}")
-        if body.count > 8 * body.packed_size:  # Each takes at least a bit. No memory is set aside for a false count.
+        # Each record takes at least a bit. No memory is set aside for a false count.
+        if body.count > 8 * body.packed_size or body.packed_size > MOST_BYTES:
             raise SkerryError(BADLY_PACKED)
     return 0
 
@@ -158,7 +161,7 @@ cdef int read_pulses(Body body, uint64_t carried, Pulse* out) except -1:
         record = <const WirePulse*>(body.records + i * body.size)
         ticks = rest + record.ticks
         out[i].toa_ns = seconds * NS_HZ + (ticks * tick_ns if tick_ns else ticks * NS_HZ // hz)
-        out[i].doa_deg = record.doa_cdeg / 100.0
+        out[i].doa_deg = record.doa_cdeg * HUNDREDTH + record.doa_cdeg * REST_OF_HUNDREDTH
         out[i].rf_mhz = <float>(record.rf_khz * 1e-3)
         out[i].pw_us = <float>(record.pw_ns * 1e-3)
         out[i].pa_dbm = <float>(record.pa_cdbm * 1e-2)

@@ -1,5 +1,5 @@
 # Turns the bits of a packed frame into the records of a plain one. packing.py writes them.
-# Past the end of a frame the bits are zeros, and whether they were needed is asked once, afterwards.
+# They are read from a copy with zeros after it, so that their end need be looked for only once a pulse or block.
 
 cdef enum:
     MOST_PULSES = 512
@@ -11,60 +11,74 @@ cdef enum:
     REACH = 16   # the pulses that so many bits can point back to
     ORDER_BITS = 2
     BLOCK_SAMPLES = 64
+    MOST_BYTES = 16384
+    SPARE_BYTES = 9 * BLOCK_SAMPLES   # a number takes at most 64 bits
 
 cdef struct Bits:
     const char* data
-    Py_ssize_t size, loaded   # in bytes
-    uint64_t ahead            # the next bits, lowest first
-    unsigned int held         # how many of them count
-    bint bad
+    size_t at, size   # in bits
+
+cdef struct Code:   # how to read a number, given its width and the zeros that it starts with
+    uint32_t mask, top
+    uint32_t skipped, length   # in bits; a length of 0 leaves it to `read_long`
 
 cdef uint8_t[256] LOW_ZEROS
 LOW_ZEROS[:] = [8] + [(byte & -byte).bit_length() - 1 for byte in range(1, 256)]
-assert (MOST_PULSES, MOST_SAMPLES) == (MAX_PACKED_PULSES, MAX_SAMPLES)
+cdef Code CODES[1 << WIDTH_BITS][9]
+make_codes()
+assert (MOST_PULSES, MOST_SAMPLES, MOST_BYTES) == (MAX_PACKED_PULSES, MAX_SAMPLES, MAX_BODY)
 
 
-cdef inline void refill(Bits* bits) noexcept nogil:
-    """Hold at least 56 bits."""
-    cdef uint64_t word = 0
-    cdef Py_ssize_t i
-    if bits.loaded + 8 <= bits.size:
-        memcpy(&word, bits.data + bits.loaded, 8)
-    else:
-        for i in range(bits.size - bits.loaded):
-            word |= <uint64_t><uint8_t>bits.data[bits.loaded + i] << (8 * i)
-    bits.ahead |= word << bits.held
-    bits.loaded += (63 - bits.held) >> 3
-    bits.held |= 56
+cdef void make_codes() noexcept nogil:
+    cdef unsigned int width, over
+    for width in range(1 << WIDTH_BITS):
+        for over in range(min(8, 33 - width)):
+            CODES[width][over] = code_of(width, over)
 
 
-cdef inline uint32_t take(Bits* bits, unsigned int count) noexcept nogil:
-    cdef uint32_t value = <uint32_t>(bits.ahead & ((<uint64_t>1 << count) - 1))
-    bits.ahead >>= count
-    bits.held -= count
-    return value
+cdef inline Code code_of(unsigned int width, unsigned int over) noexcept nogil:
+    cdef unsigned int count = width + over - (over != 0)
+    return Code((1U << count) - 1, <uint32_t>(over != 0) << count, over + 1, over + 1 + count)
+
+
+cdef inline Bits padded(const char* data, size_t size, char* copy) noexcept nogil:
+    memcpy(copy, data, size)
+    memset(copy + size, 0, SPARE_BYTES)
+    return Bits(copy, 0, 8 * size)
+
+
+cdef inline uint64_t ahead(const char* data, size_t at) noexcept nogil:
+    """At least 57 bits, the next one lowest."""
+    cdef uint64_t word
+    memcpy(&word, data + (at >> 3), 8)
+    return word >> (at & 7)
 
 
 cdef inline uint32_t read_plain(Bits* bits, unsigned int count) noexcept nogil:
-    refill(bits)
-    return take(bits, count)
+    bits.at += count
+    return ahead(bits.data, bits.at - count) & ((1U << count) - 1)
 
 
 cdef inline uint32_t read_number(Bits* bits, unsigned int width) noexcept nogil:
-    refill(bits)
-    cdef unsigned int over = LOW_ZEROS[bits.ahead & 255], count
-    if over == 8:
-        while over <= 32 and not (bits.ahead >> over) & 1:
-            over += 1
-        take(bits, over + 1)
-        refill(bits)
-    else:
-        take(bits, over + 1)
-    if width + over > 32:
-        bits.bad = True
-        return 0
-    count = width + over - (over != 0)
-    return take(bits, count) | <uint32_t>(over != 0) << count
+    cdef uint64_t word = ahead(bits.data, bits.at)
+    cdef const Code* code = &CODES[width][LOW_ZEROS[word & 255]]
+    if not code.length:
+        return read_long(bits, width, word)
+    bits.at += code.length
+    return <uint32_t>(word >> code.skipped) & code.mask | code.top
+
+
+cdef inline uint32_t read_long(Bits* bits, unsigned int width, uint64_t word) noexcept nogil:
+    cdef unsigned int over = 0
+    while not (word >> over) & 1:
+        over += 1
+        if width + over > 32:
+            bits.size = 0   # so that the frame ends badly
+            return 0
+    cdef Code code = code_of(width, over)
+    word = ahead(bits.data, bits.at + code.skipped)
+    bits.at += code.length
+    return <uint32_t>word & code.mask | code.top
 
 
 cdef inline uint32_t read_difference(Bits* bits, unsigned int width) noexcept nogil:
@@ -74,14 +88,15 @@ cdef inline uint32_t read_difference(Bits* bits, unsigned int width) noexcept no
 
 cdef inline bint ended_well(Bits* bits) noexcept nogil:
     """Whether all that was read made sense, and reached into the last byte and no further."""
-    return not bits.bad and bits.loaded - (bits.held >> 3) == bits.size
+    return bits.at <= bits.size < bits.at + 8
 
 
-cdef bint unpack_pulses(const char* data, Py_ssize_t size, Py_ssize_t count, WirePulse* out) noexcept nogil:
-    cdef Bits bits = Bits(data, size, 0, 0, 0, False)
+cdef bint unpack_pulses(const char* data, size_t size, size_t count, WirePulse* out) noexcept nogil:
+    cdef char copy[MOST_BYTES + SPARE_BYTES]
+    cdef Bits bits = padded(data, size, copy)
     cdef uint32_t steps[FIELDS]
     cdef unsigned int widths[FIELDS]
-    cdef uint32_t recent[2 * REACH][FIELDS]   # a ring
+    cdef uint32_t recent[2 * REACH][FIELDS + 1]   # a ring
     cdef uint32_t* now
     cdef const uint32_t* guess
     cdef uint32_t ticks = 0
@@ -90,7 +105,9 @@ cdef bint unpack_pulses(const char* data, Py_ssize_t size, Py_ssize_t count, Wir
     for field in range(FIELDS):
         steps[field] = read_number(&bits, 0)
         widths[field] = read_plain(&bits, WIDTH_BITS) if steps[field] else 0
-    for i in range(<size_t>count):
+    for i in range(count):
+        if bits.at > bits.size:
+            return False
         now, guess = recent[i % (2 * REACH)], recent[(i - 1 - read_plain(&bits, BACK_BITS)) % (2 * REACH)]
         if steps[0]:
             ticks += steps[0] * read_difference(&bits, widths[0])
@@ -101,14 +118,16 @@ cdef bint unpack_pulses(const char* data, Py_ssize_t size, Py_ssize_t count, Wir
     return ended_well(&bits)
 
 
-cdef bint unpack_samples(const char* data, Py_ssize_t size, Py_ssize_t count, int16_t* out) noexcept nogil:
-    cdef Bits bits = Bits(data, size, 0, 0, 0, False)
+cdef bint unpack_samples(const char* data, size_t size, size_t count, int16_t* out) noexcept nogil:
+    cdef char copy[MOST_BYTES + SPARE_BYTES]
+    cdef Bits bits = padded(data, size, copy)
     cdef uint32_t last = 0, before = 0, order, width
-    cdef Py_ssize_t block, i
+    cdef size_t block, i
     for block in range((count + BLOCK_SAMPLES - 1) // BLOCK_SAMPLES):
         order = read_plain(&bits, ORDER_BITS)
         width = read_plain(&bits, WIDTH_BITS)
-        bits.bad |= order > 2
+        if order > 2 or bits.at > bits.size:
+            return False
         for i in range(block * BLOCK_SAMPLES, min((block + 1) * BLOCK_SAMPLES, count)):
             before, last = last, order * last - (order >> 1) * before + read_difference(&bits, width)
             out[i] = <int16_t>last

@@ -32,6 +32,13 @@ def test_reads_a_pulse_frame_built_from_the_documented_layout():
     assert pulse.tolist()[1:] == pytest.approx((359.99, 9410.25, 0.05, -61.25, 0, -1, -1))
 
 
+def test_every_bearing_is_the_nearest_double_to_its_hundredths():
+    records = np.zeros((2**16, 8), "<u2")
+    records[:, 7] = np.arange(2**16)
+    pulses = decode_pulses(Frame(1, 0, struct.pack("<IQ", 1, 0) + records.tobytes()))
+    np.testing.assert_array_equal(pulses["doa_deg"], np.arange(2**16) / 100)
+
+
 @given(
     st.sampled_from([10**9, 10**6, 48_000_000]) | st.integers(1, 2**32 - 1),
     st.integers(0, 2**32 - 1) | st.integers(0, 2**64 - 1),
