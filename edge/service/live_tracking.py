@@ -10,11 +10,12 @@ import numpy as np
 from skerry.edge.reports import Report, Vessel
 from skerry.edge.service.channel import Channel
 from skerry.edge.service.clocks import Reckoning, SensorClock
-from skerry.edge.tracking.locator import LOT_PULSES, Finding, Locator
+from skerry.edge.tracking.locator import Finding, Locator
 from skerry.edge.tracking.memory import SiteMemory
 from skerry.edge.tracking.surroundings import Surroundings
 from skerry.firmware_bridge.nmea.reader import GpsTime, Navigation, NmeaSource
 from skerry.kernels.arrays import Array, Pulses, joined
+from skerry.kernels.radar.lots import LOT_PULSES
 
 MAX_WAITING = 2 * LOT_PULSES  # Beyond it, pulses are sorted but not plotted. Contacts need only a sample of them.
 WAKE_PULSES = LOT_PULSES // 8

@@ -10,20 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skerry.edge.radar.plots import BEARING
-from skerry.edge.tracking.fixes import triangles
-from skerry.edge.tracking.ranging import Range
 from skerry.edge.tracking.sites import HULL_M, Site
 from skerry.kernels.angles import turn_deg
 from skerry.kernels.arrays import Array
+from skerry.kernels.radar.echoes import BEARING
+from skerry.kernels.tracking.scatterers import landing
 
 UNKNOWN_BIAS_DEG = 2.9  # One sigma of a mounting or compass error of up to 5 degrees.
 WIDEST_DEG = 8
 REMOUNTED = 0.02  # The chance that what has been learnt of the bias no longer holds.
-MOST_ECHOES, MOST_SITES = 48, 16
+MOST_SITES = 16
 USUAL_RANGES_M = np.geomspace(1000, 40_000, 24)  # Where a radar is, for all that is known without its beam.
 QUANTILES = np.array([-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47])  # Seven equally likely sigmas.
-SEA_M2 = 3e6  # For each echo that is not on an AIS ship: how much chance has to hit one.
 MAST_M = 30  # One sigma of the way from a ship's AIS antenna to its radar.
 UNLISTED = 0.3  # The share of radars that are on nothing known.
 SURE = 0.9
@@ -31,6 +29,23 @@ CONFIRMED = 3  # How much likelier the range must make a site than its bearing a
 LOYALTY = 20  # The same, for a site that has been confirmed before.
 MATCH_DEG = 3, 6  # A given position is looked for in the narrower angle first.
 CONTRADICTS_SIGMAS, ROUGH_SHARE = 4, 0.03  # A range further out than these two is another radar's.
+
+
+class Range(NamedTuple):
+    """Of a radar, as the flashes of its beam show it."""
+
+    range_m: float
+    sigma_m: float
+    opening_mps: float
+    opening_sigma_mps: float
+    scatterers: int  # That agree on it.
+    ripple_deg: float  # One sigma of the error in differences of bearings, as their disagreement shows.
+    time_s: float
+
+    def at(self, time_s: float) -> "Range":
+        step_s = time_s - self.time_s
+        sigma_m = math.hypot(self.sigma_m, step_s * self.opening_sigma_mps)
+        return self._replace(range_m=self.range_m + step_s * self.opening_mps, sigma_m=sigma_m, time_s=time_s)
 
 
 class Bias(NamedTuple):
@@ -46,8 +61,8 @@ class Platform(NamedTuple):
 
 
 def find_carrier(
-    direct: Array,
     tracks: Array,
+    believed: Array,
     ranged: Range | None,
     sites: Sequence[Site],
     vessels: Sequence[Site],
@@ -55,7 +70,7 @@ def find_carrier(
     before: Site | None,
 ) -> Platform:
     """`known` is what the bias is thought to be on this bearing, and `before` what last carried the radar."""
-    bearing_deg, sigma_deg = direct["value"][BEARING], math.sqrt(direct["variance"][BEARING])
+    bearing_deg, sigma_deg = tracks["value"].item(0, BEARING), math.sqrt(tracks["variance"].item(0, BEARING))
     reach_deg = WIDEST_DEG + 2 * max(known.sigma_deg - UNKNOWN_BIAS_DEG, 0) + 3 * sigma_deg
     near = [(float(turn_deg(bearing_deg - site.bearing_deg)), site) for site in sites]
     near = [(off, site) for off, site in near if abs(off) < reach_deg and not contradicts(ranged, site)]
@@ -66,8 +81,9 @@ def find_carrier(
     prior = (1 - REMOUNTED) * _normal(biases_deg - known.deg, known.sigma_deg)
     prior += REMOUNTED * _normal(biases_deg, reach_deg / 2)
     prior /= prior.sum()
-    landing = _landing(direct, tracks, np.append(sites_m, others_m), vessels, biases_deg)
-    elsewhere = landing[len(near) :].mean(axis=0) * prior
+    ships = [(abs(vessel.position), vessel.bearing_deg, HULL_M / 2 + vessel.sigma_m) for vessel in vessels]
+    lands = landing(tracks, believed, np.append(sites_m, others_m), ships, biases_deg)
+    elsewhere = lands[len(near) :].mean(axis=0) * prior
 
     odds, gains = np.zeros((2, len(near)))
     for i, (off_deg, site) in enumerate(near):
@@ -75,7 +91,7 @@ def find_carrier(
             sigma_deg, math.degrees((site.sigma_m + MAST_M) / sites_m[i]), biases_deg[1] - biases_deg[0]
         )
         on_bearing = 360 * _normal(biases_deg - off_deg, loose_deg)
-        weight = (landing[i] * prior) @ on_bearing * _range_gain(ranged, site)
+        weight = (lands[i] * prior) @ on_bearing * _range_gain(ranged, site)
         weight *= LOYALTY if before and _same(before, site) else 1
         odds[i], gains[i] = (1 - UNLISTED) / len(sites) * weight, weight / (elsewhere @ on_bearing + 1e-300)
     if len(near) and odds.max() > SURE * (odds.sum() + UNLISTED * elsewhere.sum()) and gains[odds.argmax()] > CONFIRMED:
@@ -124,36 +140,6 @@ def _range_gain(ranged: Range | None, site: Site) -> float:
     site_m, sigma_m = abs(site.position), math.hypot(ranged.sigma_m, site.sigma_m + MAST_M)
     density = 0.375 / sigma_m * (1 + ((site_m - ranged.range_m) / sigma_m) ** 2 / 4) ** -2.5  # Student's t, of 4.
     return float(density) * site_m * math.log(USUAL_RANGES_M[-1] / USUAL_RANGES_M[0])
-
-
-def _landing(direct: Array, tracks: Array, ranges_m: Array, vessels: Sequence[Site], biases_deg: Array) -> Array:
-    """For each range of the radar and each bias, how well the echoes land on AIS ships, against chance."""
-    tracks = tracks[np.argsort(-tracks["echoes"], kind="stable")[:MOST_ECHOES]]
-    at, sigma_m = np.array([v.position for v in vessels], complex), np.array([v.sigma_m for v in vessels])
-    off_deg = turn_deg(tracks["value"][:, BEARING, None] - np.angle(at, deg=True))
-    track, vessel = np.nonzero(np.abs(off_deg) < biases_deg[-1] + 3 * np.sqrt(tracks["variance"][:, BEARING, None]))
-    if not len(track):
-        return np.ones((len(ranges_m), len(biases_deg)))
-    pairs_m = np.stack([ranges_m, 0 * ranges_m], axis=-1)
-    found = triangles(direct, tracks, pairs_m, 0.002 * pairs_m)
-    heard = found.value[..., 0]
-    errors = np.array([error[..., 0] for error in found.errors]) * heard.conj() / np.abs(heard)
-    along_m, across_m = (
-        np.hypot(np.linalg.norm(part, axis=0)[:, track], HULL_M / 2 + sigma_m[vessel])
-        for part in (errors.real, errors.imag)
-    )
-    vessel_m = np.abs(at[vessel])
-    across_m = np.hypot(across_m, np.radians(biases_deg[1] - biases_deg[0]) * vessel_m / 2)
-    fit = SEA_M2 * found.is_echo[:, track] * _normal(np.abs(heard[:, track]) - vessel_m, along_m)
-    bias_deg = turn_deg(np.angle(heard[:, track] / at[vessel], deg=True) + direct["value"][BEARING])
-    # Few pairs are near in range as well as in bearing.
-    ranges, pairs = np.nonzero(fit > 0.1 * across_m)
-    aside_m = np.radians(bias_deg[ranges, pairs, None] - biases_deg) * vessel_m[pairs, None]
-    ratios = np.ones((len(ranges_m), len(tracks), len(biases_deg)))
-    np.add.at(
-        ratios, (ranges, track[pairs]), fit[ranges, pairs, None] * _normal(aside_m, across_m[ranges, pairs, None])
-    )
-    return np.asarray(ratios.prod(axis=1))
 
 
 def _normal(offset: Array, sigma: Array | float) -> Array:

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from skerry.edge.radar.plots import BEARING, DELAY
 from skerry.edge.reports import Contact
 from skerry.edge.tracking import dark
 from skerry.edge.tracking.dark import Things
 from skerry.edge.tracking.ellipse import SIGMAS_95, Ellipse
-from skerry.edge.tracking.fixes import Baseline, join, pair_off, place
 from skerry.edge.tracking.geodesy import KNOT_MPS, to_global
 from skerry.edge.tracking.memory import SiteMemory
-from skerry.edge.tracking.radars import TrackedRadar
+from skerry.edge.tracking.radars import Baseline, TrackedRadar
+from skerry.edge.tracking.sites import SHIP_HORIZON_M
 from skerry.edge.tracking.surroundings import Situation
 from skerry.kernels.arrays import Array
+from skerry.kernels.radar.echoes import BEARING, DELAY
+from skerry.kernels.tracking.scatterers import join, pair_off, place
 
 MAX_CONTACTS = 512
 NOTHING = np.array(None)
@@ -62,15 +63,15 @@ class ContactList:
         unplaced: list[RadarView] = []
         for emitter, radar in radars.items():
             if len(believed := radar.believed) and (baseline := baselines.get(emitter)):
-                own, good = place(radar.now[0], radar.now.take(believed), baseline, abs(situation.velocity))
-                fixes.append(own[good])
-                placed += _sightings(emitter, radar, believed[good], baseline.bearing_sigma_deg[0])
+                own, shown = place(radar.now, believed, baseline, abs(situation.velocity), SHIP_HORIZON_M)
+                fixes.append(own)
+                placed += _sightings(emitter, radar, shown, baseline.bearing_sigma_deg[0])
             elif radar.has_bearings:
                 unplaced += _sightings(emitter, radar, believed, 0)
 
         joined, owners = join(fixes)
         groups: list[list[RadarView]] = [[] for _ in joined]
-        for sighting, owner in zip(placed, np.concatenate([np.zeros(0, int), *owners]).tolist(), strict=True):
+        for sighting, owner in zip(placed, owners, strict=True):
             groups[owner].append(sighting)
         groups += [[alone] for alone in unplaced]
         numbers: dict[int, int] = {}  # For each contact, its group.

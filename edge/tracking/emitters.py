@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from skerry.edge.radar.geometry import position
-from skerry.edge.radar.plots import BEARING
 from skerry.edge.reports import Emitter
 from skerry.edge.tracking import dark
 from skerry.edge.tracking.carriers import contradicts, match_bearings
 from skerry.edge.tracking.contacts import STILL_EVERY_S
 from skerry.edge.tracking.dark import Things
 from skerry.edge.tracking.ellipse import SIGMAS_95, Ellipse
-from skerry.edge.tracking.fixes import LEAST_SIGMA, Baseline
 from skerry.edge.tracking.geodesy import KNOT_MPS, to_global
 from skerry.edge.tracking.memory import FIXED_RADAR_S, SiteMemory
-from skerry.edge.tracking.radars import TrackedRadar
+from skerry.edge.tracking.radars import Baseline, TrackedRadar
 from skerry.edge.tracking.surroundings import Situation
 from skerry.kernels.arrays import Array
+from skerry.kernels.radar.echoes import BEARING
+from skerry.kernels.tracking.scatterers import LEAST_SIGMA
 
 FEWEST_SCATTERERS = 3  # That agree on its range, before a radar can be dark.
 FEWEST_TURNS = 3

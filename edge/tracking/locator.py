@@ -1,31 +1,30 @@
 """The position pipeline: sorted pulses in, emitters and contacts out.
 
-For each radar: radar/looks.py -> radar/plots.py -> echo_tracks.py and ranging.py -> carriers.py -> fixes.py.
+For each radar: radar/looks.py makes plots, radars.py tracks them and finds its range, and carriers.py what it is on.
 For all of them: contacts.py and emitters.py, which ask dark.py. What is learnt of the site goes into memory.py.
 """
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
-from skerry.edge.radar.plots import sorted_rows
+from skerry.edge.radar.looks import time_of
+from skerry.edge.radar.scan import NO_PULSES
 from skerry.edge.reports import Contact, Emitter, Vessel
 from skerry.edge.tracking.contacts import ContactList
-from skerry.edge.tracking.echo_tracks import LOST_S
 from skerry.edge.tracking.emitters import emitter_of, lend_positions
 from skerry.edge.tracking.memory import SiteMemory
 from skerry.edge.tracking.radars import TrackedRadar, mark_sisters
 from skerry.edge.tracking.sites import Site
 from skerry.edge.tracking.surroundings import Situation
-from skerry.kernels.arrays import NO_EMITTER, Array, Pulses, joined
+from skerry.kernels.arrays import Array, Pulses
 from skerry.kernels.guard import Guard
 from skerry.kernels.radar.emitters import MAX_TRACKS
+from skerry.kernels.radar.lots import LOT_PULSES, Lot
+from skerry.kernels.tracking.scatterers import LOST_S
 
 Finding: TypeAlias = Contact | Emitter | Vessel
 
-LOT_NS = 1_000_000_000  # Pulses are shared out among the radars in lots this long,
-LOT_PULSES = 1 << 15  # or of this many.
 REPEAT_S = 4.5  # All that is held is drawn and reported once this has passed,
 NEW_S = 0.9  # or this, after a radar's first look.
 VESSEL_REPEAT_S = 60
@@ -47,22 +46,17 @@ class Locator:
         self.memory = memory or SiteMemory()
         self._contacts = ContactList(self.memory)
         self._radars: dict[int, TrackedRadar] = {}
-        self._lot: list[tuple[Array, Array]] = []
-        self._room, self._start_ns, self._listened_s = LOT_PULSES, 0, 0.0
-        self._now_s = self._drawn_s = self._vessels_s = -np.inf
+        self._lot, self._listened_s = Lot(), 0.0
+        self._now_s = self._drawn_s = self._vessels_s = -math.inf
 
     def process(self, pulses: Pulses, results: Array) -> list[Finding]:
         with self._guard:
             findings: list[Finding] = []
-            while len(toa_ns := pulses["toa_ns"][: self._room]):
-                if not self._lot:
-                    self._start_ns = int(toa_ns[0])
-                late = np.abs(toa_ns - self._start_ns) >= LOT_NS
-                end = int(late.argmax()) if late.any() else len(toa_ns)
-                self._lot.append((joined([pulses[:end]]), joined([results[:end]])))  # Copies.
-                self._room -= end
-                pulses, results = pulses[end:], results[end:]
-                if end < len(toa_ns) or not self._room:
+            emitter, p_direct = results["emitter"], results["p_direct"]
+            while len(pulses):
+                taken = self._lot.take(pulses, emitter, p_direct)
+                pulses, emitter, p_direct = pulses[taken:], emitter[taken:], p_direct[taken:]
+                if len(pulses) or self._lot.count == LOT_PULSES:
                     self._share_out()
                     is_new = any(radar.is_shown and not len(radar.now) for radar in self._radars.values())
                     if abs(self._now_s - self._drawn_s) > (NEW_S if is_new else REPEAT_S):
@@ -84,36 +78,29 @@ class Locator:
             self._share_out()
             for radar in self._radars.values():
                 radar.take(radar.looks.flush(self._now_s))
-            self._vessels_s = -np.inf
+            self._vessels_s = -math.inf
             return self._draw(is_last=True)
 
     def restart(self) -> list[Finding]:
         """The sensor's clock has started again, or its bearings mean something else. Every contact is lost."""
         with self._guard:
-            self._radars, self._lot, self._room = {}, [], LOT_PULSES
+            self._radars, self._lot = {}, Lot()
             return self._draw()
 
     def _share_out(self) -> None:
-        if not self._lot:
+        if not self._lot.count:
             return
-        pulses, results = map(joined, zip(*self._lot, strict=True))
-        self._lot, self._room = [], LOT_PULSES
-        now_s = self._now_s = int(pulses["toa_ns"].max()) / 1e9
-        self._listened_s += now_s - self._start_ns / 1e9
-        emitters = results["emitter"]
-        order = sorted_rows(emitters, np.arange(len(emitters)))
-        shares = {
-            int(emitters[rows[0]]): rows for rows in np.split(order, np.flatnonzero(np.diff(emitters[order])) + 1)
-        }
-        shares.pop(NO_EMITTER, None)
+        now_s = self._now_s = self._lot.last_ns / 1e9
+        self._listened_s += now_s - self._lot.first_ns / 1e9
+        shares = self._lot.share_out()
         self._forget()
         for emitter in shares:
             if emitter not in self._radars and len(self._radars) < MAX_TRACKS:
                 self._radars[emitter] = TrackedRadar(now_s)
         for emitter, radar in self._radars.items():
-            rows = shares.get(emitter, order[:0])
-            radar.take(radar.looks.add(pulses.take(rows), results["p_direct"][rows], now_s))
-            radar.heard_s = int(pulses["toa_ns"][rows[-1]]) / 1e9 if len(rows) else radar.heard_s
+            own = shares.get(emitter, NO_PULSES)
+            radar.take(radar.looks.add(own, now_s))
+            radar.heard_s = time_of(own, -1) if len(own) else radar.heard_s
 
     def _forget(self) -> None:
         self._radars = {e: radar for e, radar in self._radars.items() if -1 < self._now_s - radar.heard_s < LOST_S}

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Iterable
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from skerry.edge.radar.looks import Looks
-from skerry.edge.radar.plots import BEARING, LAG, UNKNOWN, Plots
-from skerry.edge.tracking.carriers import Bias, find_carrier
-from skerry.edge.tracking.echo_tracks import LAG_BY_TURN, SPEED_MPS, USUAL_RANGE_M, EchoTracks
-from skerry.edge.tracking.fixes import Baseline
+from skerry.edge.radar.looks import Looks, Plots
+from skerry.edge.radar.scan import SLOWEST_S
+from skerry.edge.tracking.carriers import Bias, Range, find_carrier
 from skerry.edge.tracking.memory import SiteMemory
-from skerry.edge.tracking.ranging import RIPPLE_DEG, Range, Ranging
 from skerry.edge.tracking.sites import SHIP_HORIZON_M, Site
 from skerry.edge.tracking.surroundings import Situation
 from skerry.kernels.angles import turn_deg
+from skerry.kernels.radar.echoes import BEARING, LAG, UNKNOWN
+from skerry.kernels.tracking.scatterers import LAG_BY_TURN, SPEED_MPS, USUAL_RANGE_M, EchoTracks, Ranging
 
 FEWEST_PULSES = 30  # The sorter may give a radar a second number for fewer.
 OWN_M = 80  # A radar no further off is on the receiver's own ship.
@@ -25,10 +25,21 @@ NEW_S, IDENTIFY_S = 20, 15  # A radar is weighed at every draw while it is new, 
 LESSON_S = 60  # One radar teaches the bias no more often,
 LESSON_DEG = 0.5  # and only when it shows it this well.
 JUMP_DEG = 6
+RIPPLE_DEG = 0.12  # One sigma of what a good receiver's error changes by between two bearings.
 STEP_S = 6  # The error that coarse steps leave in a bearing can come and go in this time.
 COMPASS_S = 30  # And a compass's own.
 MIXING_DEG, MIXING_S = 15, 6  # Sisters that are heard this near in bearing and time may be given each other's pulses.
 PULL = 0.5  # Echoes near the baseline can pull a radar's bearing by this many sigmas, which matters until lags are had.
+
+
+class Baseline(NamedTuple):
+    """Where a radar is taken to be, from the receiver. Each pair is a value and its rate."""
+
+    range_m: tuple[float, float]
+    range_sigma_m: tuple[float, float]
+    bearing_deg: tuple[float, float]  # True, so with the receiver's bias taken out.
+    bearing_sigma_deg: tuple[float, float]
+    is_measured: bool  # The bearing is the receiver's own, and shares the errors of the direct path.
 
 
 class TrackedRadar:
@@ -47,7 +58,7 @@ class TrackedRadar:
         self.noted_s = math.nan  # When it was last noted as lying still.
         # The tracks at the last `advance`, with every error of their bearings counted in, and those believed.
         self.now, self.believed = self.echoes.tracks, np.zeros(0, int)
-        self._ranging = Ranging()
+        self._ranging = Ranging(RIPPLE_DEG)
         self._estimate: Range | None = None
         self._is_fresh = False
         self._step_error_deg = 0.0
@@ -55,7 +66,7 @@ class TrackedRadar:
 
     @property
     def is_shown(self) -> bool:
-        return bool(len(self.echoes.tracks)) and self.looks.direct_pulses >= FEWEST_PULSES
+        return bool(len(self.echoes)) and self.looks.scan.direct_pulses >= FEWEST_PULSES
 
     @property
     def is_own(self) -> bool | None:
@@ -70,15 +81,16 @@ class TrackedRadar:
         for look in looks:
             self.echoes.forget(look.plots["time_s"][0])
             if self._has_jumped(look):
-                self.echoes, self._ranging, self.site, self.way = EchoTracks(), Ranging(), None, 0j
-            if len(look.plots) > 1 or not len(self.echoes.tracks) or look.step_error_deg == math.inf:
+                self.echoes, self._ranging, self.site, self.way = EchoTracks(), Ranging(RIPPLE_DEG), None, 0j
+            if len(look.plots) > 1 or not len(self.echoes) or look.step_error_deg == math.inf:
                 self.has_bearings = look.step_error_deg < math.inf
                 self._step_error_deg += (look.step_error_deg - self._step_error_deg) / 2 if self.has_bearings else 0
-                if self.has_bearings and not len(self.echoes.tracks):
+                if self.has_bearings and not len(self.echoes):
                     self._step_error_deg = look.step_error_deg
-            if not len(self.echoes.tracks) and abs(look.swing_deg_s) > 0.5:  # Only a radar close by swings so.
+            if not len(self.echoes) and abs(look.swing_deg_s) > 0.5:  # Only a radar close by swings so.
                 self.echoes.emitter_range_m = math.degrees(SPEED_MPS / abs(look.swing_deg_s))
-            self._ranging.add(look, self.echoes.update(look))
+            numbers = self.echoes.update(look.plots, look.sigma, look.turning, look.step_error_deg > 0)
+            self._ranging.add(look.plots, numbers, look.step_error_deg, look.swing_deg_s)
             self._is_fresh = True
 
     def _has_jumped(self, look: Plots) -> bool:
@@ -91,10 +103,11 @@ class TrackedRadar:
         return bool(abs(off_deg) > JUMP_DEG + 2 * look.sigma[BEARING] + 2 * swing_deg_s * step_s)
 
     def advance(self, time_s: float) -> None:
-        now = self.now = self.echoes.at(time_s)
-        self.believed = self.echoes.believed(now, time_s)
+        self.now, self.believed = self.echoes.at(time_s, SLOWEST_S)
+        now = self.now
         if self._is_fresh:
-            self._estimate, self._is_fresh = self._ranging.estimate(now["number"][self.believed]), False
+            fields = self._ranging.estimate(now["number"][self.believed])
+            self._estimate, self._is_fresh = Range(*fields) if fields else None, False
         ranged = self._estimate and self._estimate.at(time_s)
         sound = (
             ranged and ranged.sigma_m < max(VAGUEST_RANGE * ranged.range_m, OWN_M) and ranged.range_m < SHIP_HORIZON_M
@@ -120,8 +133,9 @@ class TrackedRadar:
         sites = () if self.is_own else situation.sites
         known = memory.bias
         known = Bias(known.deg, math.hypot(known.sigma_deg, self._step_error_deg, situation.heading_sigma_deg))
-        tracks = self.now.take(self.believed)
-        self.site, self.bias = find_carrier(self.now[0], tracks, self.ranged, sites, situation.vessels, known, before)
+        self.site, self.bias = find_carrier(
+            self.now, self.believed, self.ranged, sites, situation.vessels, known, before
+        )
         if self.bias.sigma_deg < LESSON_DEG * (1 if self.site else 0.5) and abs(time_s - self._taught_s) >= LESSON_S:
             self._taught_s = time_s
             memory.learn_bias(Bias(self.bias.deg, math.hypot(self.bias.sigma_deg, self._step_error_deg)))
@@ -141,18 +155,17 @@ class TrackedRadar:
             self._settle_direct(site)
             if site.mmsi and not situation.heading_sigma_deg:  # Its own report is surer than the receiver.
                 direct["rate"][BEARING], direct["rate_variance"][BEARING] = math.degrees(motion.imag), 0
-            sigma = np.array([site.sigma_m, 0.1 * bool(site.mmsi)])
-            bearing_deg = np.array([site.bearing_deg, math.degrees(motion.imag)])
-            found = Baseline(
-                np.array([range_m, motion.real * range_m]), sigma, bearing_deg, np.degrees(sigma / range_m), False
-            )
+            sigma_m = site.sigma_m, 0.1 * bool(site.mmsi)
+            bearing_deg = site.bearing_deg, math.degrees(motion.imag)
+            sigma_deg = math.degrees(sigma_m[0] / range_m), math.degrees(sigma_m[1] / range_m)
+            found = Baseline((range_m, motion.real * range_m), sigma_m, bearing_deg, sigma_deg, False)
         elif ranged := self.ranged:
-            pairs = [[ranged.range_m, ranged.opening_mps], [ranged.sigma_m, ranged.opening_sigma_mps]]
+            ranges_m, sigma_m = (ranged.range_m, ranged.opening_mps), (ranged.sigma_m, ranged.opening_sigma_mps)
             if self.is_own:
-                pairs = [[min(max(ranged.range_m, 1), OWN_M), 0], [OWN_SIGMA_M, 0]]
-            bearing_deg = np.array([direct["value"][BEARING] - self.bias.deg, direct["rate"][BEARING]])
-            sigma_deg = np.array([self.bias.sigma_deg, situation.heading_sigma_deg / COMPASS_S])
-            found = Baseline(np.array(pairs[0]), np.array(pairs[1]), bearing_deg, sigma_deg, True)
+                ranges_m, sigma_m = (min(max(ranged.range_m, 1), OWN_M), 0), (OWN_SIGMA_M, 0)
+            bearing_deg = float(direct["value"][BEARING] - self.bias.deg), float(direct["rate"][BEARING])
+            sigma_deg = self.bias.sigma_deg, situation.heading_sigma_deg / COMPASS_S
+            found = Baseline(ranges_m, sigma_m, bearing_deg, sigma_deg, True)
         else:
             self.echoes.emitter_range_m = min(self.echoes.emitter_range_m, USUAL_RANGE_M)
             return None

@@ -20,7 +20,6 @@ from skerry.edge.reports import AcousticPassage, Contact, Emitter, Ready, Report
 from skerry.edge.sonar.model import UNKNOWN
 from skerry.edge.tracking import sightings
 from skerry.edge.tracking.approaches import SPARSEST_S, UNDER_WAY_MPS
-from skerry.edge.tracking.echo_tracks import LOST_S
 from skerry.edge.tracking.memory import ALIKE, KnownRadar
 from skerry.edge.tracking.names import Names
 from skerry.edge.tracking.sightings import NAMED_S, RENAMED_S, Lead, Sighting
@@ -33,6 +32,7 @@ from skerry.firmware_bridge.sources.source import LinkHealth
 from skerry.firmware_bridge.utc import utc_seconds
 from skerry.kernels.angles import turn_deg
 from skerry.kernels.guard import Guard
+from skerry.kernels.tracking.scatterers import LOST_S
 
 GONE_S, KEEP_S = 600, 6 * 3600
 ABSENT_S = 1200  # A vessel that is back sooner has not left, wherever it has been.

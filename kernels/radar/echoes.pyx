@@ -1,268 +1,280 @@
-"""Finds the places where one radar's echoes gather, in delay and bearing, and when the beam lit each."""
+"""Turns one look at a radar into plots: where its echoes gather, and when the beam lit them.
+
+bearings.pxi picks the direct pulses, timing.pxi gives each echo its delay, and clusters.pxi finds where they gather.
+"""
 
 import numpy as np
 
-from skerry.kernels.errors import SkerryError
+from libc.math cimport exp, log, sqrt
 
-from libc.math cimport expf, fabsf, logf, sqrtf
-from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memset
+include "../records.pxi"
+include "../ranks.pxi"
+include "../angles.pxi"
+include "labelled.pxi"
+include "plot.pxi"
+include "bearings.pxi"
+include "timing.pxi"
+include "clusters.pxi"
 
-CLUSTER = np.dtype([
-    ("echoes", "f8"), ("background", "f8"), ("time_s", "f8"), ("mean", "f8", 2), ("variance", "f8", 2),
-    ("halved", "i8"), ("flash_s", "f8"), ("flash_variance", "f8"),
-])
+cdef double LEAST_SIGMA_US = 0.02
+cdef double[2] NEIGHBOURS = [0.01, 0.03]   # Sigmas by which other echoes pull a cluster's mean, or the direct pulse's.
+cdef double FLASH_DEG = 8   # A flash lies within this of its strongest echo.
+# A flash is whole if this share of the direct pulses is heard so far to each side.
+cdef double WHOLE_SIDE = 0.7, SIDE_DEG = 2.5
+cdef Py_ssize_t RUN = 12   # Direct pulses, which are a whole number of frames, by which their rate is found.
+# One sigma of a lag, in degrees for each radian of it: from yaw, which changes, and from uneven turning, which stays.
+cdef double YAW_DEG = 0.22, WOBBLE_DEG = 0.13
+cdef double LEAST_LAG_DEG = 0.02
+# Over its echoes, one sigma of a flash's middle: two or three may be from anywhere in the beam.
+cdef double STRAY_DEG = 0.8
 
-cdef packed struct Cluster:   # CLUSTER. The pairs are bearing and delay.
-    double echoes, background, time_s
-    double mean[2]
-    double variance[2]
-    int64_t halved   # It is one of two that overlap.
-    double flash_s, flash_variance   # The middle of its main beam. The variance is -1 if it shows none.
+cdef struct Sigma:   # Of one echo's bearing and delay: what the receiver can tell apart.
+    double deg, us
 
-cdef struct Sums:
-    # About a cluster's peak.
-    double offsets[2]
-    double squares[2]
-    int doubles
-    # About its strongest echo. Echoes weigh as many dB as they are inside the main beam.
-    double peak_dbm, peak_s, weight, weight_elsewhere, moment, inertia
-    int in_flash
-
-cdef enum:
-    SEEDS = 512    # tried at most, which bounds the work on a stream of nonsense
-    CELLS = 16     # of delay each way, in which the background is counted
-
-# In sigmas: the window that climbs to a peak, the least distance between two peaks, and the reach of one.
-cdef float WINDOW = 2, APART = 2, REACH = 4
-cdef float BEAM_DB = 10      # The main beam is what comes this near the strongest echo.
-cdef float ONE_FLASH = 0.7   # The share of the main beam's weight that must come together.
-
-cdef struct Echoes:
-    Py_ssize_t count
-    const float* bearing_deg
-    const float* delay_us
-    float by_bearing, by_delay   # 1 / sigma
+cdef struct Look:
+    Train train
+    Sigma earlier             # Of this radar's last look, or 0.
+    double pass_s, period_s   # When the beam was on the receiver, from the first pulse. With no period, it was not.
+    Echo* timed
+    Keyed* order
+    Echoes echoes
+    Cluster* clusters
+    int cluster_count
+    # What is found.
+    Plot* plots
+    Sigma sigma
+    double step_error_deg, swing_deg_s
 
 
-cdef inline float turn(float degrees) noexcept nogil:
-    return degrees - 360 * ((degrees > 180) - (degrees < -180))
+def find_plots(pulses, earlier, turn):
+    """The fields of `Plots` for one radar's LABELLED pulses, or None if the direct pulse is heard too little.
 
-
-cdef inline Py_ssize_t first_from(const Echoes* echoes, float delay_us) noexcept nogil:
-    cdef Py_ssize_t low = 0, high = echoes.count, middle
-    while low < high:
-        middle = (low + high) // 2
-        if echoes.delay_us[middle] < delay_us:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-cdef inline float squared_sigmas(const Echoes* echoes, float bearing_deg, float delay_us) noexcept nogil:
-    cdef float across = turn(bearing_deg) * echoes.by_bearing, along = delay_us * echoes.by_delay
-    return across * across + along * along
-
-
-cdef void climb(const Echoes* echoes, float* bearing_deg, float* delay_us) noexcept nogil:
-    """Mean shift. It looks at no more than about 256 echoes a step: the peak need only be found roughly."""
-    cdef Py_ssize_t i, end, stride
-    cdef float across, along, count
-    cdef bint inside
-    for _ in range(8):
-        across = along = count = 0
-        i = first_from(echoes, delay_us[0] - WINDOW / echoes.by_delay)
-        end = first_from(echoes, delay_us[0] + WINDOW / echoes.by_delay)
-        stride = 1 + (end - i) // 256
-        while i < end:
-            inside = fabsf(turn(echoes.bearing_deg[i] - bearing_deg[0])) * echoes.by_bearing < WINDOW
-            across += inside * turn(echoes.bearing_deg[i] - bearing_deg[0])
-            along += inside * (echoes.delay_us[i] - delay_us[0])
-            count += inside
-            i += stride
-        if count == 0:
-            return
-        bearing_deg[0] = turn(bearing_deg[0] + across / count)
-        delay_us[0] += along / count
-        if squared_sigmas(echoes, across / count, along / count) < 0.01:
-            return
-
-
-cdef double background(const Echoes* echoes, const Cluster* clusters, int count, const Cluster* own) noexcept nogil:
-    """How many echoes chance would put in a cluster. Chance leaves many like it on its bearing, at other delays."""
-    cdef double cell_us = 2 * REACH / echoes.by_delay, total = 0
-    cdef int i, alike = 0
-    for i in range(count):
-        if (fabsf(turn(clusters[i].mean[0] - own.mean[0])) * echoes.by_bearing < REACH
-                and fabsf(clusters[i].mean[1] - own.mean[1]) < CELLS * cell_us
-                and own.echoes < 4 * clusters[i].echoes + 8 and clusters[i].echoes < 4 * own.echoes):
-            alike += 1
-            total += clusters[i].echoes
-    return total / (CELLS + min(own.mean[1] / cell_us, CELLS)) if alike > 8 else 0
-
-
-cdef int find_peaks(const Echoes* echoes, Cluster* clusters, int32_t* owners, float* nearest) noexcept nogil:
-    """Start a cluster at each peak, and give each echo to the nearest in reach. Return how many there are."""
-    cdef Py_ssize_t step, seed, i
-    cdef float bearing, delay, distance, reach_us = REACH / echoes.by_delay
-    cdef int used = 0, tried = 0, other
-    for step in range(echoes.count):
-        seed = step * 1_000_003 % echoes.count   # A prime stride scatters the seeds, so large clusters come first.
-        if owners[seed] >= 0 and (nearest[seed] < 9 or tried > 64):
-            continue
-        if tried == SEEDS:
-            break
-        tried += 1
-        bearing, delay = echoes.bearing_deg[seed], echoes.delay_us[seed]
-        climb(echoes, &bearing, &delay)
-        for other in range(used):
-            if squared_sigmas(echoes, bearing - clusters[other].mean[0], delay - clusters[other].mean[1]) < APART**2:
-                break
-        else:
-            clusters[used].mean[0], clusters[used].mean[1] = bearing, delay
-            for i in range(first_from(echoes, delay - reach_us), first_from(echoes, delay + reach_us)):
-                distance = squared_sigmas(echoes, echoes.bearing_deg[i] - bearing, echoes.delay_us[i] - delay)
-                if distance < nearest[i]:
-                    nearest[i], owners[i] = distance, used
-            used += 1
-    return used
-
-
-cdef bint halve(const Echoes* echoes, const int32_t* owners, int own, Cluster* whole, Cluster* other) noexcept nogil:
-    """Fit two scatterers to a cluster, by expectation and maximisation, if it is wide enough to show them."""
-    cdef float complex points[512]
-    cdef float complex total = 0, stretch = 0, first, second, apart, weighted
-    cdef Py_ssize_t i, end = first_from(echoes, whole.mean[1] + 2 * REACH / echoes.by_delay)
-    cdef int count = 0, seen = 0, stride = 1 + <int>whole.echoes // 512
-    cdef float share = 0.5, weight, weights, bias
-    for i in range(first_from(echoes, whole.mean[1] - 2 * REACH / echoes.by_delay), end):
-        seen += owners[i] == own
-        if owners[i] == own and seen % stride == 0:
-            points[count].real = turn(echoes.bearing_deg[i] - whole.mean[0]) * echoes.by_bearing
-            points[count].imag = (echoes.delay_us[i] - whole.mean[1]) * echoes.by_delay
-            total, stretch, count = total + points[count], stretch + points[count] * points[count], count + 1
-    if abs(stretch) < 0.3 * count + 3 * sqrtf(count):
-        return False
-    first = <float complex>((stretch / count) ** 0.5)
-    second = -first
-    for _ in range(24):
-        apart, weighted, weights = first - second, 0, 0
-        bias = logf(share / (1 - share)) - (apart.conjugate() * (first + second)).real / 2
-        for i in range(count):
-            weight = 1 / (1 + expf(-bias - apart.real * points[i].real - apart.imag * points[i].imag))
-            weighted, weights = weighted + weight * points[i], weights + weight
-        share = weights / count
-        if not 0.1 < share < 0.9:
-            return False
-        first, second = weighted / weights, (total - weighted) / (count - weights)
-    other[0] = whole[0]
-    shift(echoes, whole, first, share)
-    shift(echoes, other, second, 1 - share)
-    return True
-
-
-cdef inline void shift(const Echoes* echoes, Cluster* half, float complex sigmas, float share) noexcept nogil:
-    half.mean[0] += sigmas.real / echoes.by_bearing
-    half.mean[1] += sigmas.imag / echoes.by_delay
-    half.echoes = <int>(half.echoes * share + 0.5)
-    half.variance[0], half.variance[1] = 1 / echoes.by_bearing**2, 1 / echoes.by_delay**2
-    half.halved, half.flash_variance = True, -1
-
-
-def find_clusters(
-    const float[::1] bearing_deg,
-    const float[::1] delay_us,
-    const float[::1] pa_dbm,
-    const int32_t[::1] burst,
-    const double[::1] burst_time_s,
-    double flash_s,
-    float sigma_deg,
-    float sigma_us,
-):
-    """CLUSTER records for echoes in order of delay, with bearings from -180 to 180.
-
-    `burst` says which transmission each echo is of, as an index into `burst_time_s`. A flash lies within `flash_s`
-    of its strongest echo. With 0, none is looked for.
+    `earlier` is the sigma of its last plots, and `turn` the time of its beam's pass and its period. Both may be None.
     """
-    cdef Py_ssize_t count = len(delay_us), i
-    found = np.zeros(2 * SEEDS, CLUSTER)
-    if count == 0:
-        return found[:0]
-    if not (len(bearing_deg) == len(pa_dbm) == len(burst) == count and sigma_deg > 0 and sigma_us > 0):
-        raise SkerryError("the columns must be equally long, and the sigmas positive")
-    if np.asarray(burst).view(np.uint32).max() >= len(burst_time_s):
-        raise SkerryError("an echo's burst has no time")
-    cdef unsigned char[::1] memory = found.view(np.uint8)
-    cdef Cluster* clusters = <Cluster*>&memory[0]
-    cdef Cluster* cluster
-    cdef int32_t[::1] owners = np.full(count, -1, np.int32), last_in_burst = np.full(len(burst_time_s), -1, np.int32)
-    cdef float[::1] nearest = np.full(count, REACH**2, np.float32)
-    cdef Echoes echoes = Echoes(count, &bearing_deg[0], &delay_us[0], 1 / sigma_deg, 1 / sigma_us)
-    cdef Sums sums[SEEDS]
-    cdef int peaks, used, own
+    cdef Look look
+    cdef int count
+    memory = []
+    look.train = train_of(pulses, memory)
+    if look.train.count < FEWEST_DIRECT:
+        return None
+    cdef double start_s = look.train.pulses.toa_ns / 1e9
+    look.earlier.deg, look.earlier.us = earlier or (0, 0)
+    look.pass_s, look.period_s = turn or (0, 0)
+    look.pass_s -= start_s
+    make_room_for_look(&look, memory)
     with nogil:
-        used = peaks = find_peaks(&echoes, clusters, &owners[0], &nearest[0])
-        memset(sums, 0, peaks * sizeof(Sums))
-        for i in range(count):
-            own = owners[i]
-            if own >= 0:
-                cluster = clusters + own
-                add(sums + own, turn(bearing_deg[i] - cluster.mean[0]), delay_us[i] - cluster.mean[1])
-                if cluster.echoes == 0 or pa_dbm[i] > sums[own].peak_dbm:
-                    sums[own].peak_dbm, sums[own].peak_s = pa_dbm[i], burst_time_s[burst[i]]
-                cluster.echoes += 1
-                cluster.time_s += burst_time_s[burst[i]]
-                sums[own].doubles += last_in_burst[burst[i]] == own
-                last_in_burst[burst[i]] = own
-        for i in range(count if flash_s > 0 else 0):
-            if owners[i] >= 0:
-                weigh(sums + owners[i], pa_dbm[i], burst_time_s[burst[i]], flash_s)
-        for own in range(peaks):
-            time_flash(clusters + own, sums + own)
-            settle(clusters + own, sums + own)
-            # One scatterer gives one echo of a transmission, however noisy. So two from the same show two.
-            if 12 * sums[own].doubles > clusters[own].echoes + 48:
-                used += halve(&echoes, &owners[0], own, clusters + own, clusters + used)
-        for own in range(used):
-            clusters[own].background = background(&echoes, clusters, used, clusters + own)
-    return found[:used][found["echoes"][:used] > 0]
+        count = plot_look(&look)
+    if not count:
+        return None
+    plots = np.empty(count, PLOT)
+    cdef Plot* plot = <Plot*>memcpy(records(plots, PLOT), look.plots, count * sizeof(Plot))
+    for i in range(count):
+        plot[i].time_s += start_s
+    return plots, (look.sigma.deg, look.sigma.us), look.step_error_deg, look.swing_deg_s
 
 
-cdef inline void add(Sums* sums, double across, double along) noexcept nogil:
-    sums.offsets[0] += across
-    sums.offsets[1] += along
-    sums.squares[0] += across * across
-    sums.squares[1] += along * along
+cdef void make_room_for_look(Look* look, list owner) except *:
+    cdef Py_ssize_t heard = look.train.heard, direct = look.train.count
+    look.timed = <Echo*>scratch(owner, heard, sizeof(Echo))
+    look.order = <Keyed*>scratch(owner, 2 * max(heard, 2 * SEEDS), sizeof(Keyed))
+    look.clusters = <Cluster*>scratch(owner, 2 * SEEDS, sizeof(Cluster))
+    look.plots = <Plot*>scratch(owner, MAX_PLOTS, sizeof(Plot))
+    look.echoes.bearing_deg = <float*>scratch(owner, heard, sizeof(float))
+    look.echoes.delay_us = <float*>scratch(owner, heard, sizeof(float))
+    look.echoes.pa_dbm = <float*>scratch(owner, heard, sizeof(float))
+    look.echoes.burst = <int32_t*>scratch(owner, heard, sizeof(int32_t))
+    look.echoes.burst_time_s = <double*>scratch(owner, direct, sizeof(double))
+    make_room(&look.echoes, heard, direct, owner)
 
 
-cdef inline void settle(Cluster* cluster, const Sums* sums) noexcept nogil:
-    """Move a cluster from its peak to its mean."""
-    cdef double count = max(cluster.echoes, 1), offset
+cdef int plot_look(Look* look) noexcept nogil:
+    """Return how many plots there are. The direct path is first, and then come the strongest."""
+    cdef Train* train = &look.train
+    cdef double step_deg = bearing_step(train), bearing_deg, sigma_deg, widest_us = WIDEST_SIGMA_US
+    bearing_deg, sigma_deg = direct_bearing(train)
+    sigma_deg = blended(sigma_deg, train.count, look.earlier.deg)
+    if step_deg != NO_BEARINGS:
+        sigma_deg = max(sigma_deg, 0.6 * step_deg)
+    keep_on_bearing(train, bearing_deg, 3.5 * sigma_deg)
+    look.echoes.count = time_echoes(train, look.timed) if train.count >= FEWEST_DIRECT else -1
+    if look.echoes.count < 0:
+        return 0
+    # A coarse clock puts one scatterer's echoes on two neighbouring ticks.
+    cdef double tick_us = clock_tick_us(train)
+    if look.period_s:
+        widest_us = widest_sigma_us(train, look.timed, look.echoes.count)
+        widest_us += 2 * tick_us
+    list_by_delay(look)
+    gather(look, Sigma(sigma_deg, max(LEAST_SIGMA_US, tick_us / 2)), widest_us)
+    cdef Cluster direct = direct_path(look, bearing_deg)
+    look.step_error_deg = step_error_deg(look, step_deg, sqrt(direct.variance[BEARING]))
+    look.plots[0] = plot_of(&direct, look.sigma)
+    return 1 + plot_strongest(look, look.plots + 1)
+
+
+cdef void list_by_delay(Look* look) noexcept nogil:
+    cdef const Train* train = &look.train
+    cdef Echoes* echoes = &look.echoes
+    cdef Py_ssize_t i
+    cdef Echo echo
+    for i in range(echoes.count):
+        look.order[i] = Keyed(<uint32_t>min(delay_ns(train, look.timed[i]), 4e9), i)
+    cdef const Keyed* order = sort_keyed(look.order, echoes.count)
+    for i in range(echoes.count):
+        echo = look.timed[order[i].row]
+        echoes.bearing_deg[i], echoes.delay_us[i] = turn_deg(train.pulses[echo.row].doa_deg), order[i].key / 1e3
+        echoes.pa_dbm[i], echoes.burst[i] = train.pulses[echo.row].pa_dbm, echo.parent
+    for i in range(train.count):
+        echoes.burst_time_s[i] = seconds_in(train, train.direct[i])
+    echoes.bursts, echoes.flash_s = train.count, look.period_s * FLASH_DEG / 360
+
+
+cdef void gather(Look* look, Sigma least, double widest_us) noexcept nogil:
+    """Cluster with a guess at the receiver's errors, and again until the clusters bear the guess out.
+
+    Too narrow a guess cuts clusters into pieces that seem to confirm it, so a new search starts wide.
+    """
+    cdef Sigma widest = Sigma(least.deg, max(widest_us, least.us)), guess, found
+    cdef Sigma earlier = Sigma(look.earlier.deg, min(look.earlier.us, widest.us))
+    cdef double echoes
+    cdef int attempt
+    look.sigma = at_least(earlier, least) if earlier.deg else widest
+    for attempt in range(6):
+        guess = look.sigma
+        look.cluster_count = find_clusters(&look.echoes, guess.deg, guess.us, look.clusters)
+        echoes = full_echoes(look)
+        if not echoes:
+            return
+        found.deg = blended(typical_sigma(look, BEARING), echoes, earlier.deg)
+        found.us = blended(typical_sigma(look, DELAY), echoes, earlier.us)
+        look.sigma = at_least(found, least)
+        if fabs(log(look.sigma.deg / guess.deg)) < 0.2 and fabs(log(look.sigma.us / guess.us)) < 0.2:
+            return
+        if attempt == 0 and earlier.deg:
+            look.sigma = widest
+
+
+cdef inline Sigma at_least(Sigma sigma, Sigma least) noexcept nogil:
+    return Sigma(max(sigma.deg, least.deg), max(sigma.us, least.us))
+
+
+cdef double blended(double sigma, double count, double earlier) noexcept nogil:
+    """A sigma from a few pulses may be far too small. It leans on the earlier one, or else on twice itself."""
+    cdef double lean = 1 / (1 + square(count / 16))
+    return sqrt((1 - lean) * square(sigma) + lean * square(earlier if earlier else 2 * sigma))
+
+
+cdef inline bint is_full(const Cluster* cluster) noexcept nogil:
+    """Whether it says how far one scatterer's echoes spread."""
+    return cluster.echoes >= 5 + 4 * cluster.background and not cluster.halved
+
+
+cdef double full_echoes(const Look* look) noexcept nogil:
+    cdef double echoes = 0
+    cdef int i
+    for i in range(look.cluster_count):
+        echoes += look.clusters[i].echoes * is_full(look.clusters + i)
+    return echoes
+
+
+cdef double typical_sigma(Look* look, int axis) noexcept nogil:
+    """A low quantile of the full clusters, weighed by echoes, because some are two scatterers. 0 if none is full."""
+    cdef double wanted = 0.3 * full_echoes(look), echoes = 0
+    cdef int count = 0, i
+    for i in range(look.cluster_count):
+        look.order[count] = Keyed(key_of(likely_variance(look.clusters + i, axis)), i)
+        count += is_full(look.clusters + i)
+    cdef const Keyed* order = sort_keyed(look.order, count)
+    for i in range(count):
+        echoes += look.clusters[order[i].row].echoes
+        if echoes >= wanted:
+            return sqrt(likely_variance(look.clusters + order[i].row, axis))
+    return 0
+
+
+cdef inline double likely_variance(const Cluster* cluster, int axis) noexcept nogil:
+    """Chance makes small clusters tighter."""
+    return cluster.variance[axis] * (1 + 0.6 * sqrt(2 / cluster.echoes))
+
+
+cdef double step_error_deg(Look* look, double step_deg, double direct_sigma_deg) noexcept nogil:
+    """Noise smooths steps away. A source in the middle of a step shows how much noise there is."""
+    if step_deg == 0 or step_deg == NO_BEARINGS:
+        return INFINITY if step_deg else 0
+    return step_deg / sqrt(12) * exp(-5.5 * min(direct_sigma_deg, typical_sigma(look, BEARING)) / step_deg)
+
+
+cdef Cluster direct_path(Look* look, double bearing_deg) noexcept nogil:
+    """The direct pulses as a cluster. This also finds how fast their bearing swings."""
+    cdef const Train* train = &look.train
+    cdef double offs = 0, off_squares = 0, times = 0, time_squares = 0, products = 0, off_deg, time_s
+    cdef Cluster direct
+    cdef Py_ssize_t i
+    for i in range(train.count):
+        off_deg, time_s = turn_deg(direct_at(train, i).doa_deg - bearing_deg), look.echoes.burst_time_s[i]
+        offs, off_squares = offs + off_deg, off_squares + square(off_deg)
+        times, time_squares, products = times + time_s, time_squares + square(time_s), products + time_s * off_deg
+    off_deg, time_s = offs / train.count, times / train.count
+    look.swing_deg_s = (products - time_s * offs) / (time_squares - time_s * times + 1)
+    memset(&direct, 0, sizeof(Cluster))
+    direct.echoes, direct.time_s, direct.mean[BEARING] = train.count, time_s, bearing_deg + off_deg
+    direct.variance[BEARING] = max(off_squares / train.count - square(off_deg), 0)
+    return direct
+
+
+cdef int plot_strongest(Look* look, Plot* plots) noexcept nogil:
+    cdef int count = min(look.cluster_count, MAX_PLOTS - 1), i
+    cdef double direct_per_s = direct_rate(look) if look.period_s and count else 0
+    cdef const Cluster* cluster
+    for i in range(look.cluster_count):
+        look.order[i] = Keyed(~<uint32_t>look.clusters[i].echoes, i)
+    cdef const Keyed* order = sort_keyed(look.order, look.cluster_count)
+    for i in range(count):
+        cluster = look.clusters + order[i].row
+        plots[i] = plot_of(cluster, look.sigma)
+        # The direct pulse cuts short a cluster that is close behind it.
+        plots[i].blur[DELAY] += square(look.sigma.us) * exp(-cluster.mean[DELAY] / look.sigma.us)
+        if look.period_s and cluster.flash_variance >= 0:
+            add_lag(look, cluster, direct_per_s, plots + i)
+    return count
+
+
+cdef Plot plot_of(const Cluster* cluster, Sigma sigmas) noexcept nogil:
+    """With no lag."""
+    cdef Plot plot
+    cdef double sigma, excess
     cdef int axis
-    cluster.time_s /= count
     for axis in range(2):
-        offset = sums.offsets[axis] / count
-        cluster.mean[axis] += offset
-        cluster.variance[axis] = max(sums.squares[axis] - count * offset * offset, 0) / max(count - 1, 1)
+        sigma = sigmas.deg if axis == BEARING else sigmas.us
+        # More echoes do not help where a cluster is too wide to be one scatterer.
+        excess = max(cluster.variance[axis] - square(sigma) * (1 + 3 * sqrt(2 / cluster.echoes)), 0)
+        plot.value[axis] = cluster.mean[axis]
+        plot.variance[axis] = square(sigma) / cluster.echoes * (1 + 3 * cluster.halved)
+        plot.blur[axis] = excess + square(NEIGHBOURS[axis] * sigma) + cluster.halved * square(0.1 * sigma)
+    plot.value[LAG], plot.variance[LAG], plot.blur[LAG] = 0, UNKNOWN, 0
+    plot.time_s, plot.echoes, plot.background = cluster.time_s, cluster.echoes, cluster.background
+    return plot
 
 
-cdef inline void weigh(Sums* sums, double pa_dbm, double time_s, double flash_s) noexcept nogil:
-    cdef double weight = max(pa_dbm - sums.peak_dbm + BEAM_DB, 0), after_s = time_s - sums.peak_s
-    if abs(after_s) > flash_s:
-        sums.weight_elsewhere += weight
-    elif weight > 0:
-        sums.weight += weight
-        sums.moment += weight * after_s
-        sums.inertia += weight * after_s * after_s
-        sums.in_flash += 1
+cdef double direct_rate(Look* look) noexcept nogil:
+    """The direct pulses of a second, while they are heard well."""
+    cdef Train* train = &look.train
+    cdef Py_ssize_t run = min(RUN, train.count - 1), i
+    for i in range(train.count - run):
+        train.values[i] = look.echoes.burst_time_s[i + run] - look.echoes.burst_time_s[i]
+    return run / max(quantile(train.values, train.count - run, 0.3, train.values), 1e-6)
 
 
-cdef inline void time_flash(Cluster* cluster, const Sums* sums) noexcept nogil:
-    cdef double after_s
-    cluster.flash_variance = -1
-    if sums.in_flash > 1 and sums.weight > ONE_FLASH * (sums.weight + sums.weight_elsewhere):
-        after_s = sums.moment / sums.weight
-        cluster.flash_s = sums.peak_s + after_s
-        # Evenly spaced pulses find the middle better than as many drawn at random would.
-        cluster.flash_variance = max(sums.inertia / sums.weight - after_s * after_s, 0) / (2 * (sums.in_flash - 1))
+cdef void add_lag(const Look* look, const Cluster* cluster, double direct_per_s, Plot* plot) noexcept nogil:
+    cdef double degrees_s = 360 / look.period_s, side_s = SIDE_DEG / degrees_s
+    cdef double lag_deg = (cluster.flash_s - look.pass_s) * degrees_s, radians = min(fabs(lag_deg) * DEGREE, 2)
+    # Only echoes whose direct pulses were heard are timed. Where those fade, or the look ends, a flash is cut short.
+    cdef Py_ssize_t start = count_before(look.echoes.burst_time_s, look.train.count, cluster.flash_s - side_s)
+    cdef Py_ssize_t middle = count_before(look.echoes.burst_time_s, look.train.count, cluster.flash_s)
+    cdef Py_ssize_t end = count_before(look.echoes.burst_time_s, look.train.count, cluster.flash_s + side_s)
+    cdef double heard_share = (min(middle - start, end - middle) + 1) / (direct_per_s * side_s)
+    cdef double lasting = square(LEAST_LAG_DEG) + square(SIDE_DEG * max(WHOLE_SIDE - heard_share, 0))
+    cdef double passing = cluster.flash_variance * square(degrees_s) + square(STRAY_DEG / cluster.echoes)
+    plot.value[LAG] = lag_deg
+    plot.variance[LAG] = lasting + passing + square(YAW_DEG * radians)
+    plot.blur[LAG] = lasting + square(WOBBLE_DEG * radians)

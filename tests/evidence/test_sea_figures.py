@@ -103,7 +103,7 @@ def test_recognising_200_radars():
         radar = replace(radar, body=0, rf_mhz=rng.normal(radar.rf_mhz, 1), scanner=scanner, scales=tuple(scales))
         pulses, looks = simulate_sea(replace(random_sea(rng, ships=0), radars=[radar]), 15, rng).pulses, Looks()
         for second, lot in enumerate(np.split(pulses, np.searchsorted(pulses["toa_ns"], np.arange(1, 15) * 10**9)), 1):
-            looks.add(lot, lot["direct"].astype(np.float32), second)
+            looks.add(seas.labelled(lot, lot["direct"]), second)
         return (looks.signature, looks.scan.period_s) if looks.signature and looks.scan.period_s else None
 
     order = rng.permutation(len(radars))

@@ -1,6 +1,7 @@
 """Simulated seas with turning radars, played through the locator."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from skerry.edge import Locator, PulseSorter
 from skerry.edge.radar.geometry import position
 from skerry.edge.radar.sorter import SORTED
 from skerry.firmware_bridge.nmea.ais import AisPosition
+from skerry.kernels.radar.lots import LABELLED
+from skerry.training.radar.marine import random_sea
 from skerry.training.radar.scenes import Errors
 from skerry.training.radar.sea import Body, MarineRadar, RadarSea, RangeScale, Receiver, Scanner, simulate_sea
 from skerry.training.radar.sea_scores import navigation, surroundings_of
@@ -16,6 +19,7 @@ from traffic import sentences
 RADAR = MarineRadar(0, scales=(RangeScale(intervals_us=(1500,)),), scanner=Scanner(2.0, 100, wobble_deg=0.2))
 RECEIVER = Receiver(-88, Errors(loss=0.05, doa_deg=1.5, pa_db=1, toa_us=0.015, rf_mhz=0.7, pw_share=0.03))
 CARRIER, DARK, ROCK = 0, 4, 5
+KINDS = {"magnetron": 7, "solid-state": 6, "coarse-bearings": 3, "no-bearings": 5, "coast+long-hulls": 7}  # And seeds.
 
 
 def body(range_m, bearing_deg, mmsi=None, speed=0, course_deg=0, **more):
@@ -44,6 +48,33 @@ def true_labels(heard):
     results = np.zeros(len(heard.pulses), SORTED)
     results["emitter"], results["p_direct"] = heard.pulses["emitter"], heard.pulses["direct"]
     return results
+
+
+def labelled(pulses, p_direct):
+    own = np.zeros(len(pulses), LABELLED)
+    for name in LABELLED.names:
+        own[name] = p_direct if name == "p_direct" else pulses[name]
+    return own
+
+
+@cache
+def turns(kind, count=4):
+    """A sea of this kind, and its first radar's pulses, turn by turn, each with the beam's pass and period.
+
+    One label in a hundred is wrong.
+    """
+    rng = np.random.default_rng(KINDS[kind])
+    sea = random_sea(rng, *kind.split("+"))
+    sea = replace(sea, radars=sea.radars[:1])
+    period_s = sea.radars[0].scanner.scan_s
+    heard = simulate_sea(sea, (count + 1.5) * period_s, rng).pulses
+    pulses = labelled(heard, heard["direct"] ^ (rng.random(len(heard)) < 0.01))
+    time_s, looks = pulses["toa_ns"] / 1e9, []
+    first_s = time_s[np.where(np.abs(time_s - period_s) < period_s / 2, pulses["pa_dbm"], -np.inf).argmax()]
+    for pass_s in first_s + period_s * np.arange(count):
+        beam = (np.abs(time_s - pass_s) < 0.1) & (pulses["pa_dbm"] > pulses["pa_dbm"].max() - 10)
+        looks.append((pulses[np.abs(time_s - pass_s) < period_s / 2], (time_s[beam].mean(), period_s)))
+    return sea, looks
 
 
 def play(sea, seconds=13, seed=0, sites=None, memory=None, sort=False, land=None):

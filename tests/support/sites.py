@@ -24,8 +24,8 @@ def late_echoes(count, seed):
     rng = np.random.default_rng(seed)
     pri_us, echoes = rng.uniform(200, 600), rng.integers(1, 6)
     radar = Radar(rng.uniform(3000, 20_000), rng.uniform(0, 360), (pri_us,))
-    fix = solve(rng.uniform(0, 360, echoes), pri_us * rng.uniform(0.5, 0.9, echoes), radar.bearing_deg, radar.range_m)
-    return simulate(Scene(radar, fix.position, rng.uniform(6, 25, echoes), 2, errors=ERRORS), count, rng)
+    far = solve(rng.uniform(0, 360, echoes), pri_us * rng.uniform(0.5, 0.9, echoes), radar.bearing_deg, radar.range_m)
+    return simulate(Scene(radar, far, rng.uniform(6, 25, echoes), 2, errors=ERRORS), count, rng)
 
 
 def main_beam_only(count, seed):

@@ -46,7 +46,7 @@ def late_scene(rng: Generator, radar: Radar, errors: Errors) -> Scene:
     count, longest_us = rng.integers(1, 6), 0.95 * min(radar.intervals_us) * (1 - radar.jitter)
     bearing_deg = radar.bearing_deg + rng.normal(0, log_uniform(rng, 10, 200), count)
     delay_us = 0.5 + rng.exponential(longest_us * log_uniform(rng, 0.05, 2), count) % longest_us
-    scatterers = solve(bearing_deg, delay_us, radar.bearing_deg, radar.range_m).position
+    scatterers = solve(bearing_deg, delay_us, radar.bearing_deg, radar.range_m)
     loss_db = rng.uniform(1, rng.uniform(8, 25), count)
     return Scene(radar, scatterers, loss_db, rng.uniform(0, 4), radar.steady_dbm - rng.uniform(8, 40), errors)
 
@@ -68,7 +68,7 @@ def _random_scatterers(rng: Generator, radar: Radar, count: int) -> Array:
     longest_us = 0.8 * min(radar.intervals_us) * (1 - radar.jitter)
 
     def at(delay_us: Array) -> Array:
-        return solve(bearing_deg, delay_us, radar.bearing_deg, radar.range_m).position
+        return solve(bearing_deg, delay_us, radar.bearing_deg, radar.range_m)
 
     if rng.random() < 0.3:  # Even in delay, which reaches further than ships are seen.
         return at(rng.uniform(0.3, log_uniform(rng, 10, longest_us), count))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skerry.edge.reports import Contact
-from skerry.edge.tracking.fixes import pair_off
+from skerry.kernels.tracking.scatterers import pair_off
 from skerry.training.radar.harbour import Harbour, Reception
 
 FEWEST_ECHOES = 30  # A ship that was heard less is not counted as missed.

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skerry.edge.reports import Contact, Emitter
-from skerry.edge.tracking.fixes import pair_off
 from skerry.edge.tracking.geodesy import KNOT_MPS, to_global
 from skerry.edge.tracking.locator import Finding, last_contacts, last_emitters
 from skerry.edge.tracking.surroundings import Surroundings
@@ -14,6 +13,7 @@ from skerry.firmware_bridge.nmea.ais import AisPosition
 from skerry.firmware_bridge.nmea.reader import Heading, Navigation
 from skerry.firmware_bridge.nmea.sentences import OwnPosition
 from skerry.kernels.arrays import Array
+from skerry.kernels.tracking.scatterers import pair_off
 from skerry.training.radar.location_scores import FEWEST_ECHOES, holds, mean
 from skerry.training.radar.sea import RadarSea, SeaPulses
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harbours
+import plain_fixes
 import samples
 from harbours import RADARS, SHIPS, contacts, errors_m, harbour, hear, sites_of
 from skerry.edge import Locator, PulseSorter, Site
@@ -29,10 +30,9 @@ def places(found):
 def test_equation_15_gives_the_scatterer_back_and_its_slopes_are_true(range_m, off_deg, emitter_m):
     ship, radar = position(range_m, 50 + off_deg), position(emitter_m, 50)
     inputs = np.array([50 + off_deg, (abs(ship - radar) + range_m - emitter_m) / LIGHT_M_PER_US, 50, emitter_m])
-    fix = solve(*inputs)
-    assert fix.position == pytest.approx(ship, abs=1e-3)
-    for slope, step in zip(fix[1:], np.diag(1e-6 * inputs), strict=True):
-        change = solve(*inputs + step).position - solve(*inputs - step).position
+    assert solve(*inputs) == pytest.approx(ship, abs=1e-3)
+    for slope, step in zip(plain_fixes.solve(*inputs)[1:], np.diag(1e-6 * inputs), strict=True):
+        change = solve(*inputs + step) - solve(*inputs - step)
         assert change / (2 * step.sum()) == pytest.approx(slope, rel=1e-3, abs=1e-4)
 
 

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import seas
+from plain_fixes import baseline_m
 from seas import DARK, ROCK, body
 from skerry.edge import Site
-from skerry.edge.radar.geometry import LIGHT_M_PER_US, baseline_m, position
+from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
 from skerry.edge.radar.signature import Signature
 from skerry.edge.tracking import memory as memory_module
 from skerry.edge.tracking.carriers import Bias

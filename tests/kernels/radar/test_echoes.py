@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+import plain_plots
+import seas
 from skerry.firmware_bridge import SkerryError
-from skerry.kernels.radar.echoes import find_clusters
+from skerry.kernels.radar.echoes import DELAY, PLOT, clusters_of, find_plots
+from skerry.kernels.radar.lots import LABELLED
 
 SIGMA_DEG, SIGMA_US, FLASH_S = 1.5, 0.05, 0.05
 TIMES_S = np.arange(1000) / 1000
@@ -20,7 +23,7 @@ def scatterer(rng, bearing_deg, delay_us, middle_s=None):
 def clusters(*scatterers, flash_s=FLASH_S):
     echoes = np.concatenate(scatterers, axis=1)
     bearing, delay, pa, burst = np.ascontiguousarray(echoes[:, np.argsort(echoes[1])])
-    found = find_clusters(bearing, delay, pa, burst.astype(np.int32), TIMES_S, flash_s, SIGMA_DEG, SIGMA_US)
+    found = clusters_of(bearing, delay, pa, burst.astype(np.int32), TIMES_S, flash_s, SIGMA_DEG, SIGMA_US)
     return found[np.lexsort(found["mean"].T)]
 
 
@@ -74,8 +77,41 @@ def test_echoes_spread_along_one_bearing_are_put_down_to_chance():
 
 def test_refuses_columns_that_do_not_fit():
     one, burst = np.ones(1, np.float32), np.zeros(1, np.int32)
-    assert len(find_clusters(one[:0], one[:0], one[:0], burst[:0], TIMES_S, 0, 1, 1)) == 0
+    assert len(clusters_of(one[:0], one[:0], one[:0], burst[:0], TIMES_S, 0, 1, 1)) == 0
     with pytest.raises(SkerryError, match="equally long"):
-        find_clusters(one, one, one[:0], burst, TIMES_S, 0, 1, 1)
+        clusters_of(one, one, one[:0], burst, TIMES_S, 0, 1, 1)
     with pytest.raises(SkerryError, match="no time"):
-        find_clusters(one, one, one, burst - 1, TIMES_S, 0, 1, 1)
+        clusters_of(one, one, one, burst - 1, TIMES_S, 0, 1, 1)
+
+
+@pytest.mark.parametrize("is_turn", [True, False])
+@pytest.mark.parametrize("kind", seas.KINDS)
+def test_plots_are_what_numpy_gives(kind, is_turn):
+    earlier, echoes = None, 0
+    for pulses, turn in seas.turns(kind)[1][:2]:
+        plots, sigma, *rest = find_plots(pulses, earlier, turn if is_turn else None)
+        expected = plain_plots.make_plots(pulses, earlier, turn if is_turn else None)
+        for name in PLOT.names:
+            assert plots[name] == pytest.approx(expected.plots[name], rel=1e-4, abs=1e-7), name
+        assert [*sigma, *rest] == pytest.approx([*expected.sigma, *expected[2:4]], rel=1e-4, abs=1e-9)
+        earlier, echoes = sigma, echoes + plots["echoes"][1:].sum()
+    assert echoes > 30
+
+
+def test_an_echo_is_timed_from_the_pulse_of_the_frame_that_it_copies():
+    direct = [(0, 50, 9380, 0.1, -50, 1), (20_000, 50, 9400, 5, -50, 1), (60_000, 50, 9420, 33, -50, 1)]
+    echoes = [(70_000, 120, 9381, 0.7, -70, 0), (75_000, 200, 9394, 5.2, -70, 0), (99_000, 300, 9426, 32, -70, 0)]
+    of_no_pulse = (120_000, 10, 9470, 5, -70, 0)
+    pulses = np.array([*direct, *echoes, of_no_pulse] * 10, LABELLED)
+    pulses["toa_ns"] += np.arange(70) // 7 * 1_000_000
+    plots = find_plots(pulses, None, None)[0]
+    assert sorted(plots["value"][:, DELAY]) == pytest.approx([0, 39, 55, 70])
+    assert plots["echoes"].tolist() == [30, 10, 10, 10]
+
+
+def test_too_few_direct_pulses_give_no_plots():
+    pulses = np.array([(1_000_000 * i, 50, 9410, 1, -50, 1) for i in range(6)], LABELLED)
+    assert len(find_plots(pulses, None, None)[0]) == 1
+    assert find_plots(pulses[:5], None, None) is find_plots(pulses[:0], None, None) is None
+    pulses["toa_ns"] = 7
+    assert find_plots(pulses, None, None) is None

@@ -64,7 +64,7 @@ def _stretch(rng: Generator) -> Scene:
     delay_us = 1 + rng.exponential(131, count) % (0.9 * PRI_US)
     return Scene(
         radar,
-        solve(radar.bearing_deg + off_deg, delay_us, radar.bearing_deg, radar.range_m).position,
+        solve(radar.bearing_deg + off_deg, delay_us, radar.bearing_deg, radar.range_m),
         echo_loss_db=rng.uniform(1, 12, count),
         fading_db=2,
         sensitivity_dbm=radar.direct_dbm - 11,

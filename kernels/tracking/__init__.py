@@ -1,0 +1,1 @@
+"""From plots to tracks, ranges and positions."""
