@@ -52,7 +52,7 @@ def make_plots(pulses, earlier=None, beam=None):
     order = np.argsort(delay_ns, kind="stable")
     rows, parents, time_s = rows[order], parents[order].astype(np.int32), toa_ns / 1e9
     echoes = (
-        turn_deg(doa_deg[rows].astype(np.float32)),
+        turn_deg(doa_deg[rows]).astype(np.float32),
         (delay_ns[order] / 1e3).astype(np.float32),
         pulses["pa_dbm"][rows],
     )
