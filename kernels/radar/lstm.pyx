@@ -61,8 +61,8 @@ cdef class Lstm:
             gain = np.full(outputs, 1 / steps[i + 2])
             self.net.head[i] = self.dense(arrays, f"head{i + 1}", inputs, steps[i + 1], gain, 1)
             inputs = outputs
-        self.net.head[2] = self.dense(arrays, "head3", inputs, steps[3], np.array([0.5]), 1)
-        self.net.gates = <float*>self.keep(np.zeros(LSTM_CHUNK * 4 * self.net.units, np.float32))
+        self.net.head[2] = self.dense(arrays, "head3", inputs, steps[3], np.array([0.5]), 1, self.loops.lanes)
+        self.net.gates = <float*>self.keep(np.zeros(2 * LSTM_CHUNK * 4 * self.net.units, np.float32))
 
         self.started = np.zeros(streams, np.uint8)
         self.cells = cache_aligned(np.zeros((streams, 2 * self.net.units), np.float32)).reshape(streams, -1)
@@ -102,7 +102,6 @@ cdef class Lstm:
         self, const float* features, const int32_t* stream, const uint8_t* fresh, Py_ssize_t count, float* out
     ) noexcept nogil:
         cdef Stream states[LSTM_CHUNK]
-        cdef uint8_t blank[LSTM_CHUNK]
         cdef Py_ssize_t first = 0, size, t, index
         while first < count:
             size = min(count - first, <Py_ssize_t>LSTM_CHUNK)
@@ -110,9 +109,9 @@ cdef class Lstm:
                 index = stream[first + t] if stream else 0
                 states[t].cell = &self.cells[index, 0]
                 states[t].hidden = &self.hiddens[index, 0]
-                blank[t] = not self.started[index] or (fresh != NULL and fresh[first + t])
+                states[t].fresh = not self.started[index] or (fresh != NULL and fresh[first + t])
                 self.started[index] = True
-            self.loops.lstm(&self.net, features + first * self.net.features, states, blank, size, out + first)
+            self.loops.lstm(&self.net, features + first * self.net.features, states, size, out + first)
             first += size
 
     cdef const void* keep(self, values) except NULL:
@@ -128,21 +127,20 @@ cdef class Lstm:
     cdef Norm norm(self, arrays, name, width, input_scale, step) except *:
         """A LayerNorm of values that arrive multiplied by `input_scale`, and leave in units of `step`."""
         return Norm(
-            padded(width),
             1e-5 * input_scale**2,
             self.floats(np.full(width, 1 / width)),
             self.floats(checked(arrays, f"{name}.gain", np.float32, (width,)) / step),
             self.floats(checked(arrays, f"{name}.bias", np.float32, (width,)) / step),
         )
 
-    cdef Dense dense(self, arrays, name, inputs, step, gain, blocks) except *:
+    cdef Dense dense(self, arrays, name, inputs, step, gain, blocks, most_outputs=None) except *:
         """A layer whose inputs arrive in units of `step`, and whose outputs leave multiplied by `gain`."""
         weights = checked(arrays, f"{name}.weights", np.int8, (len(gain), inputs))
         if weights.min() < -127:
             raise SkerryError(f"{name}.weights must be within 127 of zero")
         scale = checked(arrays, f"{name}.scale", np.float32, gain.shape)
         bias = 0 if name.endswith("recurrent") else checked(arrays, f"{name}.bias", np.float32, gain.shape)
-        weights = pad_blocks(pad_blocks(weights.T, 1).T, blocks)
+        weights = pad_blocks(np.pad(weights, [(0, 0), (0, -inputs % 4)]), blocks)[:most_outputs]
         return Dense(
             weights.shape[1],
             weights.shape[0],

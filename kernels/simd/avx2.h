@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-enum { LANES = 8, WEIGHT_RUN = 4, ZERO_POINT = 0 };
+enum { LANES = 8, SUMS = 8, WEIGHT_RUN = 4, ZERO_POINT = 0 };
 typedef __m256 vf;
 typedef __m256i vi;
 typedef struct {

@@ -5,7 +5,7 @@
 #include <immintrin.h>
 #include <stdint.h>
 
-enum { LANES = 16, WEIGHT_RUN = 4, ZERO_POINT = 128 };
+enum { LANES = 16, SUMS = 16, WEIGHT_RUN = 4, ZERO_POINT = 128 };
 typedef __m512 vf;
 typedef __v16si vi; /* With __m512i, whose lanes are 64 bits, GCC copies the sums at every step. */
 typedef __m512i vb;

@@ -1,54 +1,76 @@
 # A layer of int8 weights. Its sums are exact, so their order is free.
 
+cdef enum:
+    ABREAST = 4   # rows that share the weights that are loaded, at most
+
+cdef struct Rows:
+    # What a layer is to do: out = base + scale * (weights @ x), for `count` rows.
+    const int8_t* x
+    Py_ssize_t count, inputs, outputs   # The sizes are the layer's own. They are here so that they can be constants.
+    const float* base
+    float* out
+
 
 cdef inline void dense_tile(
-    const Dense* layer, const int8_t* x, vi shortfall, const float* base, float* out, Py_ssize_t first, int vectors
+    const Dense* layer, Rows job, const vi* shortfalls, Py_ssize_t row, int rows, Py_ssize_t first, int vectors
 ) noexcept nogil:
-    cdef vi sums[8]
-    cdef vf results[8]
-    cdef vb four
-    cdef const int8_t* weights = layer.weights + first * layer.inputs
-    cdef Py_ssize_t group, i, j
-    for j in range(vectors):
-        sums[j] = vi_load(layer.start + first + j * LANES) if ZERO_POINT else shortfall
-    for group in range(layer.inputs // 4):
-        four = vb_splat(x + 4 * group)
+    """So many vectors of outputs for so many rows, with all their sums in registers."""
+    cdef vi sums[ABREAST][8]
+    cdef vf results[ABREAST][8]
+    cdef vb fours[ABREAST]
+    cdef const int8_t* weights = layer.weights + first * job.inputs
+    cdef const int8_t* x = job.x + row * padded(job.inputs)
+    cdef Py_ssize_t group, i, j, r
+    for r in range(rows):
         for j in range(vectors):
-            sums[j] = vi_dot(sums[j], weights + j * 4 * LANES, four)
+            sums[r][j] = vi_load(layer.start + first + j * LANES) if ZERO_POINT else shortfalls[row + r]
+    for group in range(job.inputs // 4):
+        for r in range(rows):
+            fours[r] = vb_splat(x + r * padded(job.inputs) + 4 * group)
+        for j in range(vectors):
+            for r in range(rows):
+                sums[r][j] = vi_dot(sums[r][j], weights + j * 4 * LANES, fours[r])
         weights += vectors * 4 * LANES
     for j in range(vectors):
         i = first + j * LANES
-        results[j] = vf_fma(vi_to_float(sums[j]), vf_load(layer.scale + i), vf_load(base + i))
-    for j in range(vectors):
-        vf_store(out + first + j * LANES, results[j])
+        for r in range(rows):
+            results[r][j] = vf_fma(vi_to_float(sums[r][j]), vf_load(layer.scale + i), vf_load(job.base + i))
+    for r in range(rows):
+        for j in range(vectors):
+            vf_store(job.out + (row + r) * job.outputs + first + j * LANES, results[r][j])
 
 
 cdef inline void dense_rows(
-    const Dense* layer, const int8_t* x, const vi* shortfalls, Py_ssize_t count, const float* base, float* out,
-    Py_ssize_t first, int vectors,
+    const Dense* layer, Rows job, const vi* shortfalls, Py_ssize_t first, int vectors
 ) noexcept nogil:
-    cdef Py_ssize_t t
-    for t in range(count):
-        dense_tile(layer, x + t * layer.inputs, shortfalls[t], base, out + t * layer.outputs, first, vectors)
+    cdef int rows = min(SUMS // vectors, <int>ABREAST)
+    cdef Py_ssize_t row = 0
+    while rows > 1 and row + rows <= job.count:
+        dense_tile(layer, job, shortfalls, row, rows, first, vectors)
+        row += rows
+    while row < job.count:
+        dense_tile(layer, job, shortfalls, row, 1, first, vectors)
+        row += 1
 
 
-cdef inline void dense(
-    const Dense* layer, const int8_t* x, Py_ssize_t count, const float* base, float* out, bint backwards
-) noexcept nogil:
-    """For `count` rows, out = base + scale * (weights @ x), in tiles of eight vectors and then smaller ones."""
+cdef inline void dense_tiles(const Dense* layer, Rows job, bint backwards) noexcept nogil:
+    """In tiles of eight vectors, and then smaller ones."""
     cdef vi shortfalls[LSTM_CHUNK]
-    cdef Py_ssize_t tiles = layer.outputs // (8 * LANES), tile, first, t
-    for t in range(count):
-        shortfalls[t] = vi_shortfall(x + t * layer.inputs, layer.inputs)
+    cdef Py_ssize_t tiles = job.outputs // (8 * LANES), tile, first, t
+    for t in range(job.count):
+        shortfalls[t] = vi_shortfall(job.x + t * padded(job.inputs), padded(job.inputs))
     for tile in range(tiles):
-        first = (tiles - 1 - tile if backwards else tile) * 8 * LANES
-        dense_rows(layer, x, shortfalls, count, base, out, first, 8)
+        dense_rows(layer, job, shortfalls, (tiles - 1 - tile if backwards else tile) * 8 * LANES, 8)
     first = tiles * 8 * LANES
-    if 4 * LANES >= WIDEST and layer.outputs & 4 * LANES:
-        dense_rows(layer, x, shortfalls, count, base, out, first, 4)
+    if job.outputs & 4 * LANES:
+        dense_rows(layer, job, shortfalls, first, 4)
         first += 4 * LANES
-    if 2 * LANES >= WIDEST and layer.outputs & 2 * LANES:
-        dense_rows(layer, x, shortfalls, count, base, out, first, 2)
+    if 2 * LANES >= WIDEST and job.outputs & 2 * LANES:
+        dense_rows(layer, job, shortfalls, first, 2)
         first += 2 * LANES
-    if 2 * LANES > WIDEST and layer.outputs & LANES:
-        dense_rows(layer, x, shortfalls, count, base, out, first, 1)
+    if job.outputs & LANES:
+        dense_rows(layer, job, shortfalls, first, 1)
+
+
+cdef void dense(const Dense* layer, const int8_t* x, Py_ssize_t count, float* out) noexcept nogil:
+    dense_tiles(layer, Rows(x, count, layer.inputs, layer.outputs, layer.bias, out), False)

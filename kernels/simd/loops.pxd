@@ -10,7 +10,7 @@ cdef enum:
     FIR_STRIDE = 416  # between the rows of its input: whole cache lines, for 26 past samples, 256 new, and a tile
     COLUMNS = 128     # a window of audio is searched for its extremes as rows of this many samples
     SWEEP = 8         # vectors of rows that go through a tree together
-    LSTM_CHUNK = 32   # pulses taken through each stage of the network together
+    LSTM_CHUNK = 64   # pulses taken through each stage of the network together
     MAX_WIDTH = 256   # of the network's input and of every layer
 
 
@@ -36,14 +36,13 @@ cdef struct SplitWindow:
     const float* reciprocals   # of each bin's count of neighbours times `shrink`; zero in the padding
 
 cdef struct Dense:
-    Py_ssize_t inputs, outputs   # both padded
+    Py_ssize_t inputs, outputs   # in fours, and in whole vectors; a row of inputs is padded
     const int8_t* weights        # [tile][inputs / 4][vector of the tile][4 / run][lane][run]
     const int32_t* start         # cancels the inputs' zero point
     const float* scale
     const float* bias
 
 cdef struct Norm:
-    Py_ssize_t padded
     float epsilon
     const float* share   # 1 / width, and zero in the padding
     const float* gain
@@ -66,6 +65,7 @@ cdef struct Stream:
     # One emitter's memory, for both layers.
     float* cell
     int8_t* hidden
+    bint fresh   # It is to be wiped first.
 
 cdef struct Loops:
     int lanes, weight_run, zero_point
@@ -77,7 +77,7 @@ cdef struct Loops:
     void (*add_powers)(const Fft*, const float*, const float*, float, float*) noexcept nogil
     void (*tpsw)(const SplitWindow*, const float*, float*, float*) noexcept nogil
     void (*sweep)(const Tree*, const Split*, const float*, float*) noexcept nogil
-    void (*lstm)(const Network*, const float*, const Stream*, const uint8_t*, Py_ssize_t, float*) noexcept nogil
+    void (*lstm)(const Network*, const float*, const Stream*, Py_ssize_t, float*) noexcept nogil
 
 
 cdef inline const Loops* loops_of(object path) except NULL:

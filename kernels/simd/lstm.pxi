@@ -3,9 +3,17 @@
 
 cdef enum:
     NARROW = 48   # up to this many units, one layer alone cannot keep a core busy
+    USUAL_WIDTH = 48   # of the padded features
+    USUAL_UNITS = 16
 
 cdef struct Ratio:
     vf top, bottom
+
+cdef struct Activations:
+    # Of a chunk of pulses. Layer n reads `codes[n]`, and writes `outs[n]` and `codes[n + 1]`.
+    vf alignment   # Only so that no vector of the rest straddles two cache lines.
+    float outs[2][LSTM_CHUNK * MAX_WIDTH + WIDEST]
+    int8_t codes[3][LSTM_CHUNK * MAX_WIDTH]
 
 
 cdef inline vf clamp(vf x, float low, float high) noexcept nogil:
@@ -29,169 +37,224 @@ cdef inline Ratio sigmoid(vf half_x) noexcept nogil:
     return y
 
 
-cdef inline vf weighted_sum(const float* row, const float* weights, Py_ssize_t count) noexcept nogil:
-    """The sum in every lane, added in the order that the widest vectors would."""
+cdef inline vf shares_of(const Norm* norm, const float* row, Py_ssize_t width, bint centre, float mean) noexcept nogil:
+    """Lanes that add up to the row's mean. Or to its variance, once this has taken the mean from it.
+
+    They are added in the order that the widest vectors would add them.
+    """
     cdef vf parts[WIDEST]
-    cdef Py_ssize_t block, i, j, half
+    cdef vf value
+    cdef Py_ssize_t block, i, j, half = WIDEST // LANES // 2
     for j in range(WIDEST // LANES):
         parts[j] = vf_splat(0)
-    for block in range(count // WIDEST):
+    for block in range(width // WIDEST):
         for j in range(WIDEST // LANES):
             i = block * WIDEST + j * LANES
-            parts[j] = vf_fma(vf_load(row + i), vf_load(weights + i), parts[j])
-    half = WIDEST // LANES // 2
+            value = vf_load(row + i)
+            if centre:
+                value = value - vf_splat(mean)
+                value = value * value
+            parts[j] = vf_fma(value, vf_load(norm.share + i), parts[j])
     while half:
         for j in range(half):
             parts[j] = parts[j] + parts[j + half]
         half //= 2
-    return vf_sum(parts[0])
+    return parts[0]
 
 
-cdef inline void layer_norm(const Norm* norm, float* rows, Py_ssize_t count) noexcept nogil:
-    """Normalise rows in place. Each stage covers all rows, so that their long waits overlap."""
-    cdef float squares[MAX_WIDTH]
-    cdef float variances[LSTM_CHUNK + WIDEST]
-    cdef Py_ssize_t width = norm.padded, t, step, i
-    cdef float* row
-    cdef vf mean, centred, scale
+cdef void add_lanes(vf* vectors, Py_ssize_t count, float* totals) noexcept nogil:
+    """Each vector's total, by adding its halves again and again. LANES of them share the work."""
+    cdef vf sums[WIDEST]
+    cdef vf halves[2]
+    cdef Py_ssize_t group, stage, j
+    for j in range(count, padded(count)):
+        vectors[j] = vf_splat(0)
+    for group in range((count + LANES - 1) // LANES):
+        for j in range(LANES):
+            sums[j] = vectors[group * LANES + j]
+        for stage in range(1, 5):
+            for j in range(LANES >> stage):
+                vf_zip(sums[j], sums[j + (LANES >> stage)], halves)
+                sums[j] = halves[0] + halves[1]
+        vf_store(totals + group * LANES, sums[0])
+
+
+cdef inline void layer_norm(
+    const Norm* norm, const float* rows, Py_ssize_t count, Py_ssize_t width, const float* residual, float weight,
+    int8_t* codes,
+) noexcept nogil:
+    """Normalise rows, add any residual, and round. Each stage covers all rows, so that their long waits overlap."""
+    cdef vf shares[LSTM_CHUNK]
+    cdef vf block[WIDEST]
+    cdef float means[LSTM_CHUNK]
+    cdef float scales[LSTM_CHUNK]
+    cdef Norm own = norm[0]   # A copy, which the compiler can see is not among the bytes that are written.
+    cdef Py_ssize_t t, step, i, j
     for t in range(count):
-        row = rows + t * width
-        mean = weighted_sum(row, norm.share, width)
-        for step in range(width // LANES):
-            i = step * LANES
-            centred = vf_load(row + i) - mean
-            vf_store(row + i, centred)
-            vf_store(squares + i, centred * centred)
-        vf_store(variances + t, weighted_sum(squares, norm.share, width))
+        shares[t] = shares_of(&own, rows + t * width, width, False, 0)
+    add_lanes(shares, count, means)
     for t in range(count):
-        row = rows + t * width
-        scale = vf_splat(<float>1 / sqrtf(variances[t] + norm.epsilon))
-        for step in range(width // LANES):
-            i = step * LANES
-            vf_store(row + i, vf_fma(vf_load(row + i) * scale, vf_load(norm.gain + i), vf_load(norm.bias + i)))
+        shares[t] = shares_of(&own, rows + t * width, width, True, means[t])
+    add_lanes(shares, count, scales)
+    for t in range((count + LANES - 1) // LANES * LANES):
+        scales[t] = <float>1 / sqrtf(scales[t] + own.epsilon)
+    for t in range(count):
+        for step in range(width // WIDEST):
+            for j in range(WIDEST // LANES):
+                i = step * WIDEST + j * LANES
+                block[j] = (vf_load(rows + t * width + i) - vf_splat(means[t])) * vf_splat(scales[t])
+                block[j] = vf_fma(block[j], vf_load(own.gain + i), vf_load(own.bias + i))
+                if residual:
+                    block[j] = vf_fma(vf_load(residual + t * width + i), vf_splat(weight), block[j])
+                block[j] = clamp(block[j], -127, 127)
+            vf_store_int8(codes + t * width + step * WIDEST, block)
 
 
-cdef inline void quantise(const float* values, Py_ssize_t count, float low, int8_t* out) noexcept nogil:
+cdef inline void rectify(const float* values, Py_ssize_t count, int8_t* codes) noexcept nogil:
     cdef vf block[WIDEST]
     cdef Py_ssize_t step, j
     for step in range(count // WIDEST):
         for j in range(WIDEST // LANES):
-            block[j] = clamp(vf_load(values + step * WIDEST + j * LANES), low, 127)
-        vf_store_int8(out + step * WIDEST, block)
+            block[j] = clamp(vf_load(values + step * WIDEST + j * LANES), 0, 127)
+        vf_store_int8(codes + step * WIDEST, block)
 
 
 cdef inline void update_cell(const float* gates, Py_ssize_t units, float* cell) noexcept nogil:
     cdef vf block[WIDEST]
-    cdef Ratio admit, keep, news
+    cdef Ratio input_gate, forget_gate, candidate
     cdef vf under, state
     cdef Py_ssize_t step, i, j
     for step in range(units // WIDEST):
         for j in range(WIDEST // LANES):
             i = step * WIDEST + j * LANES
-            admit = sigmoid(vf_load(gates + i))
-            keep = sigmoid(vf_load(gates + 2 * units + i))
-            news = tanh(vf_load(gates + 3 * units + i))
-            under = admit.bottom * news.bottom
-            state = vf_fma(keep.top * vf_load(cell + i), under, admit.top * news.top * keep.bottom)
+            input_gate = sigmoid(vf_load(gates + i))
+            forget_gate = sigmoid(vf_load(gates + 2 * units + i))
+            candidate = tanh(vf_load(gates + 3 * units + i))
+            under = input_gate.bottom * candidate.bottom
+            state = input_gate.top * candidate.top * forget_gate.bottom
+            state = vf_fma(forget_gate.top * vf_load(cell + i), under, state)
             # The bound is far beyond what tanh can tell apart. It keeps a cell finite over months of pulses.
-            block[j] = clamp(state / (under * (keep.bottom + keep.bottom)), -1e6, 1e6)
+            block[j] = clamp(state / (under * (forget_gate.bottom + forget_gate.bottom)), -1e6, 1e6)
         store_block(cell + step * WIDEST, block)
 
 
-cdef inline void show_cell(
+cdef inline void update_hidden(
     const float* gates, Py_ssize_t units, const float* cell, float* out, int8_t* codes, int8_t* hidden
 ) noexcept nogil:
     """The layer's output times 127 goes to `out`, and rounded to `codes` and `hidden`."""
     cdef vf block[WIDEST]
-    cdef Ratio show, level
+    cdef Ratio output_gate, level
     cdef Py_ssize_t step, i, j
     for step in range(units // WIDEST):
         for j in range(WIDEST // LANES):
             i = step * WIDEST + j * LANES
-            show = sigmoid(vf_load(gates + units + i))
+            output_gate = sigmoid(vf_load(gates + units + i))
             level = tanh(vf_load(cell + i))
-            block[j] = show.top * vf_splat(63.5) * level.top / (show.bottom * level.bottom)
-        store_block(out + step * WIDEST, block)
-        vf_store_int8(codes + step * WIDEST, block)
+            block[j] = output_gate.top * vf_splat(63.5) * level.top / (output_gate.bottom * level.bottom)
         vf_store_int8(hidden + step * WIDEST, block)
+        vf_store_int8(codes + step * WIDEST, block)
+        store_block(out + step * WIDEST, block)
+
+
+cdef inline void step_layer(
+    const Network* net, Activations* work, Py_ssize_t n, Py_ssize_t t, Stream stream, const float* projected,
+    Py_ssize_t hidden,
+) noexcept nogil:
+    """Take layer n on by pulse t, whose input has been `projected` onto the gates."""
+    cdef vf room[4 * MAX_WIDTH]
+    cdef float* gates = <float*>room
+    cdef Py_ssize_t units = padded(hidden)
+    cdef float* cell = stream.cell + n * units
+    cdef int8_t* state = stream.hidden + n * units
+    if stream.fresh:
+        memset(cell, 0, units * sizeof(float))
+        memset(state, ZERO_POINT, units)
+    # A wide layer goes by turns backwards, to start with the weights that were read last.
+    dense_tiles(&net.layers[n].recurrent, Rows(state, 1, hidden, 4 * units, projected, gates), units > NARROW and t & 1)
+    update_cell(gates, units, cell)
+    update_hidden(gates, units, cell, work.outs[n] + t * units, work.codes[n + 1] + t * units, state)
 
 
 cdef inline void recurrent_layers(
-    const Network* net, const Stream* streams, const uint8_t* fresh, Py_ssize_t count, int8_t** codes, float** out
+    const Network* net, Activations* work, const Stream* streams, Py_ssize_t count, Py_ssize_t hidden
 ) noexcept nogil:
-    """Layer n reads `codes[n]`, and writes `out[n]` and `codes[n + 1]`.
+    """Each step of a layer waits for the last. So narrow layers run side by side, the upper a few pulses behind.
 
-    Each step of a layer waits for the last. So narrow layers run side by side, the upper one pulse behind. A wide
-    layer takes the whole chunk before the next starts, so that its weights stay in the cache.
+    A wide layer takes the whole chunk before the next starts, so that its weights stay in the cache.
     """
-    cdef Py_ssize_t units = net.units, lag = 1 if units <= NARROW else count, tick, n, t
-    cdef const Layer* layer
-    cdef float* gates[2]
-    for tick in range(count + lag):
+    cdef Py_ssize_t units = padded(hidden), first = 0, n, i, t
+    cdef Py_ssize_t lag = min(count, <Py_ssize_t>(ABREAST if units <= NARROW else LSTM_CHUNK))
+    cdef const Dense* layer
+    while first < count + lag:
         for n in range(2):
-            t = tick - n * lag
+            t, layer = first - n * lag, &net.layers[n].input
             if 0 <= t < count:
-                layer = &net.layers[n]
-                gates[n] = net.gates + (n if lag == 1 else t) * 4 * units
-                if lag == 1:
-                    dense(&layer.input, codes[n] + t * layer.input.inputs, 1, layer.input.bias, gates[n], False)
-                elif t == 0:
-                    dense(&layer.input, codes[n], count, layer.input.bias, gates[n], False)
-                if fresh[t]:
-                    memset(streams[t].cell + n * units, 0, units * sizeof(float))
-                    memset(streams[t].hidden + n * units, ZERO_POINT, units)
-                # By turns backwards, to start with the weights that were read last.
-                dense(&layer.recurrent, streams[t].hidden + n * units, 1, gates[n], gates[n], t & 1)
-        for n in range(2):
-            t = tick - n * lag
-            if 0 <= t < count:
-                update_cell(gates[n], units, streams[t].cell + n * units)
-        for n in range(2):
-            t = tick - n * lag
-            if 0 <= t < count:
-                show_cell(gates[n], units, streams[t].cell + n * units,
-                          out[n] + t * units, codes[n + 1] + t * units, streams[t].hidden + n * units)
+                dense(layer, work.codes[n] + t * padded(layer.inputs), min(lag, count - t),
+                      net.gates + n * lag * 4 * units)
+        for i in range(lag):
+            for n in range(2):
+                t = first - n * lag + i
+                if 0 <= t < count:
+                    step_layer(net, work, n, t, streams[t], net.gates + (n * lag + i) * 4 * units, hidden)
+        first += lag
 
 
-cdef void lstm(
-    const Network* net, const float* features, const Stream* streams, const uint8_t* fresh, Py_ssize_t count,
-    float* p_direct,
+cdef inline void standardise(
+    const Network* net, const float* features, Py_ssize_t count, Py_ssize_t width, float* rows
 ) noexcept nogil:
-    """Take up to LSTM_CHUNK pulses through the network. Each pulse names the stream that it continues."""
-    cdef float rows[LSTM_CHUNK * MAX_WIDTH]
-    cdef float lower[LSTM_CHUNK * MAX_WIDTH]
-    cdef int8_t codes[LSTM_CHUNK * MAX_WIDTH]
-    cdef int8_t lower_codes[LSTM_CHUNK * MAX_WIDTH]
-    cdef int8_t upper_codes[LSTM_CHUNK * MAX_WIDTH]
+    """Each row is read on into the next, to its padded width. The padding's scale is zero."""
+    cdef vf block[WIDEST]
+    cdef vf scales[WIDEST]
+    cdef vf biases[WIDEST]
+    cdef Py_ssize_t stride = net.features, step, t, j
+    for step in range(width // WIDEST):
+        for j in range(WIDEST // LANES):
+            scales[j] = vf_load(net.feature_scale + step * WIDEST + j * LANES)
+            biases[j] = vf_load(net.feature_bias + step * WIDEST + j * LANES)
+        for t in range(count):
+            for j in range(WIDEST // LANES):
+                block[j] = vf_load(features + t * stride + step * WIDEST + j * LANES) * scales[j] + biases[j]
+            store_block(rows + t * width + step * WIDEST, block)
+
+
+cdef inline void run_network(
+    const Network* net, const float* features, const Stream* streams, Py_ssize_t count,
+    float* p_direct, Py_ssize_t width, Py_ssize_t hidden,
+) noexcept nogil:
+    cdef Activations work
+    cdef float* lower = work.outs[0]
+    cdef float* rows = work.outs[1]
+    cdef int8_t* codes = work.codes[0]
     cdef float logits[LSTM_CHUNK + WIDEST]
-    cdef Py_ssize_t width = net.input_norm.padded, units = net.units, t, i, step, stage
-    cdef const Dense* head
+    cdef Py_ssize_t t, step
     cdef Ratio p
 
-    for t in range(count):
-        for i in range(net.features):
-            rows[t * width + i] = features[t * net.features + i] * net.feature_scale[i] + net.feature_bias[i]
-        for i in range(net.features, width):
-            rows[t * width + i] = 0
-    layer_norm(&net.input_norm, rows, count)
-    quantise(rows, count * width, -127, codes)
-
-    recurrent_layers(
-        net, streams, fresh, count, [&codes[0], &lower_codes[0], &upper_codes[0]], [&lower[0], &rows[0]]
-    )
-
-    layer_norm(&net.output_norm, rows, count)
-    for step in range(count * units // LANES):
-        i = step * LANES
-        vf_store(rows + i, vf_fma(vf_load(lower + i), vf_splat(net.residual_scale), vf_load(rows + i)))
-    for stage in range(3):
-        head = &net.head[stage]
-        quantise(rows, count * head.inputs, 0 if stage else -127, codes)   # A floor of zero is the ReLU.
-        dense(head, codes, count, head.bias, rows, False)
+    memcpy(lower, features, count * net.features * sizeof(float))
+    memset(lower + count * net.features, 0, WIDEST * sizeof(float))
+    standardise(net, lower, count, width, rows)
+    layer_norm(&net.input_norm, rows, count, width, NULL, 0, codes)
+    recurrent_layers(net, &work, streams, count, hidden)
+    layer_norm(&net.output_norm, rows, count, padded(hidden), lower, net.residual_scale, codes)
+    for step in range(2):
+        dense(&net.head[step], codes, count, rows)
+        rectify(rows, count * net.head[step].outputs, codes)
+    dense(&net.head[2], codes, count, rows)
 
     for t in range(padded(count)):
-        logits[t] = rows[t * WIDEST] if t < count else 0
+        logits[t] = rows[t * LANES] if t < count else 0
     for step in range(padded(count) // LANES):
         p = sigmoid(vf_load(logits + step * LANES))
         vf_store(logits + step * LANES, clamp(p.top / (p.bottom + p.bottom), 0, 1))
     memcpy(p_direct, logits, count * sizeof(float))
+
+
+cdef void lstm(
+    const Network* net, const float* features, const Stream* streams, Py_ssize_t count, float* p_direct
+) noexcept nogil:
+    """Take up to LSTM_CHUNK pulses through the network. Each pulse names the stream that it continues."""
+    cdef Py_ssize_t width = padded(net.features), hidden = net.layers[0].recurrent.inputs
+    # With constant sizes, a step of the usual network stays in wide registers. Narrow ones would overflow.
+    if LANES >= 8 and width == USUAL_WIDTH and hidden == USUAL_UNITS:
+        run_network(net, features, streams, count, p_direct, USUAL_WIDTH, USUAL_UNITS)
+    else:
+        run_network(net, features, streams, count, p_direct, width, hidden)

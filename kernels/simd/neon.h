@@ -5,7 +5,7 @@
 #include <arm_neon.h>
 #include <string.h>
 
-enum { LANES = 4, ZERO_POINT = 0 };
+enum { LANES = 4, SUMS = 8, ZERO_POINT = 0 };
 typedef float32x4_t vf;
 typedef int32x4_t vi;
 
@@ -34,27 +34,30 @@ static inline void vf_store_int8(int8_t *p, const vf *block) {
 #define vi_load vld1q_s32
 #define vi_to_float vcvtq_f32_s32
 static inline vi vi_shortfall(const int8_t *x, long count) { return vdupq_n_s32(0); }
-typedef int8x16_t vb;
-static inline vb four_times(const int8_t *p) {
-    int32_t four;
-    memcpy(&four, p, 4);
-    return vreinterpretq_s8_s32(vdupq_n_s32(four));
-}
 #ifdef __ARM_FEATURE_DOTPROD
 enum { WEIGHT_RUN = 4 };
-#define vb_splat four_times
+typedef int8x16_t vb;
+static inline vb vb_splat(const int8_t *p) {
+    int32_t four;
+    memcpy(&four, p, 4);
+    return (vb)vdupq_n_s32(four);
+}
 static inline vi vi_dot(vi sum, const int8_t *w, vb x) { return vdotq_s32(sum, vld1q_s8(w), x); }
 #else
 enum { WEIGHT_RUN = 2 };
-/* The first two inputs fill the low half, and the other two the high. */
-static inline vb vb_splat(const int8_t *p) {
-    const uint8x16_t order = {0, 1, 0, 1, 0, 1, 0, 1, 2, 3, 2, 3, 2, 3, 2, 3};
-    return vqtbl1q_s8(four_times(p), order);
+typedef struct {
+    int8x16_t first, second;
+} vb;
+static inline int8x16_t pair_splat(const int8_t *p) {
+    int16_t pair;
+    memcpy(&pair, p, 2);
+    return (int8x16_t)vdupq_n_s16(pair);
 }
+static inline vb vb_splat(const int8_t *p) { return (vb){pair_splat(p), pair_splat(p + 2)}; }
 /* Both sides stay within 127, so two products fit in 16 bits. */
 static inline vi vi_dot(vi sum, const int8_t *w, vb x) {
     int8x16_t weights = vld1q_s8(w);
-    return vpadalq_s16(sum, vmlal_high_s8(vmull_s8(vget_low_s8(weights), vget_low_s8(x)), weights, x));
+    return vpadalq_s16(sum, vmlal_high_s8(vmull_s8(vget_low_s8(weights), vget_low_s8(x.first)), weights, x.second));
 }
 #endif
 #endif

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdint.h>
 
-enum { LANES = 1, WEIGHT_RUN = 4, ZERO_POINT = 0 };
+enum { LANES = 1, SUMS = 8, WEIGHT_RUN = 4, ZERO_POINT = 0 };
 typedef float vf;
 typedef int32_t vi;
 typedef const int8_t *vb;

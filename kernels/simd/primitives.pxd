@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, int32_t
 
 cdef extern from * nogil:
     const int LANES          # floats in a vf, and int32s in a vi; divides 16
+    const int SUMS           # vectors that a loop can keep in registers, beside what it works with: 8 or more
     const int WEIGHT_RUN     # how many weights of one output vi_dot wants side by side: 2 or 4
     const int ZERO_POINT     # what vf_store_int8 adds, for a dot product that wants unsigned inputs
 
