@@ -53,6 +53,8 @@ def extension(source: Path, flags: list[str]) -> Extension:
 
 sources = [source for folder in ("kernels", "firmware_bridge") for source in Path(folder).rglob("*.pyx")]
 portable = [source for source in sources if source.parent.name != "simd"]
+if TARGET.startswith("win"):  # Its ports have no descriptors to wait on.
+    portable.remove(Path("firmware_bridge/transport/gathering.pyx"))
 simd = {"cpu": [], "plain": [], **vector_paths(TARGET)}
 
 setup(

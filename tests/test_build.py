@@ -32,12 +32,13 @@ def flags_for(platform, monkeypatch):
 def test_windows_builds_the_plain_path_with_no_gcc_flag(platform, monkeypatch):
     flags = flags_for(platform, monkeypatch)
     assert "plain" in flags
-    assert not flags.keys() & {header.stem for header in VECTOR_HEADERS}
+    assert not flags.keys() & {"gathering", *(header.stem for header in VECTOR_HEADERS)}
     assert not any(flags.values())
 
 
 def test_the_plain_path_uses_nothing_that_msvc_lacks():
     sources = [path for folder in ("kernels", "firmware_bridge") for path in (ROOT / folder).rglob("*.p[xy][xdi]")]
+    sources.remove(ROOT / "firmware_bridge/transport/gathering.pyx")  # Windows does without it.
     sources += [header for header in (ROOT / "kernels").rglob("*.h") if header not in VECTOR_HEADERS]
     assert {path.name: found for path in sources if (found := NOT_IN_MSVC.findall(path.read_text("utf-8")))} == {}
 

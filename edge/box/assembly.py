@@ -1,9 +1,10 @@
 """What a state folder adds to the service: a store, flashed bundles, the uplink, and answers on the control port."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from skerry.edge.box.control import Control
 from skerry.edge.box.disk import Disk
@@ -11,6 +12,7 @@ from skerry.edge.box.identity import home_of, load_identity
 from skerry.edge.box.messages import Status
 from skerry.edge.box.recorder import Recorder
 from skerry.edge.box.state import BoxState
+from skerry.edge.box.state_file import StateFile
 from skerry.edge.box.store import Owner
 from skerry.edge.box.trial import try_bundle
 from skerry.edge.box.updater import Updater
@@ -29,8 +31,11 @@ if TYPE_CHECKING:
     from skerry.edge.uplink.sender import Uplink
 
 STORE = "store.sqlite"
+SITE_MEMORY = "site-radar.msgpack"
 PROBATION_S = 1.5  # Long enough for a window of live audio.
 PATIENCE_S = 10
+T = TypeVar("T")
+log = logging.getLogger("skerry")
 
 
 class Box:
@@ -51,7 +56,8 @@ class Box:
         self.control = Control(self.identity, self.state, self._updater, self.recorder, self._status)
         self._inputs, self._dropped_lines = inputs, dropped_lines
         self._settings, self._started_at = settings, time.monotonic()
-        self.site_memory = SiteMemory()  # The service puts the tracker's in its place.
+        memory, keep = self.remembered(SITE_MEMORY, SiteMemory, "what has been learnt of the site's radars")
+        self.site_memory, self.keep_site_memory = memory or SiteMemory(), keep  # The tracker adds to it.
         self._meter = PulseMeter(self._started_at)
         self._uplink = self._make_uplink(settings) if settings.uplink or settings.uplink_spool else None
         # Each needs a thread, and returns after `close`.
@@ -63,6 +69,18 @@ class Box:
         self.recorder.add(reports, self.state.bundle.id)
         if self._uplink:
             self._uplink.add(reports)
+
+    def remembered(self, name: str, kind: type[T], what: str) -> tuple[T | None, Callable[[T], None]]:
+        """What was kept under this name, and the way to keep another."""
+        file = StateFile(self.disk, [name], kind)
+
+        def keep(record: T) -> None:
+            try:
+                file.save(record)
+            except OSError as error:
+                log.warning("%s will be forgotten at a restart: %s", what, error.strerror)
+
+        return file.load(), keep
 
     def close(self) -> None:
         self.recorder.close()
@@ -107,13 +125,15 @@ class Box:
         while not all(loop.adopted is bundle and loop.advanced_at > passed_at for loop in self._inputs):
             if time.monotonic() > passed_at + PATIENCE_S:
                 raise SkerryError("the inputs stalled on the new bundle")
+            for loop in self._inputs:
+                loop.line.wake()
             time.sleep(0.05)
 
     def _status(self) -> Status:
         """Health and bundle ids, and nothing of what the box has heard: anyone on the line may ask."""
         update, uplink = self._updater.latest, self._uplink
         others = self._settings.results_withheld, uplink.problem if uplink else None
-        bias = self.site_memory.learnt_bias
+        bias = self.site_memory.learnt_bias if self._settings.pulses else None
         return Status(
             bundle=self.state.bundle.id,
             previous_bundle=self.state.record.previous,

@@ -24,7 +24,7 @@ class Channel(ABC, Generic[Item]):
     """Dates every report on its way out, so a subclass only appends to `_reports`, in its sensor's time."""
 
     def __init__(self, source: Source[Item], clock: SensorClock | None = None) -> None:
-        self.link = source.link
+        self.link, self.ends = source.link, source.ends
         self._clock = clock or SensorClock(BoxClock())
         self._arrived_at = 0.0  # Of the latest bytes, on the steady clock.
         self._dated: list[Report] = []
@@ -34,6 +34,11 @@ class Channel(ABC, Generic[Item]):
         self._quiet_ticks = self._senseless_ticks = self._understood = 0
         self._bytes_came = False  # Since the last tick.
         self._standing_problem: str | None = None  # One that lasts although good input arrives.
+
+    @property
+    def heard_s(self) -> float:
+        """The sensor's time at the end of its latest data."""
+        return self._clock.last_s
 
     def feed(self, data: bytes, arrived_at: float | None = None) -> list[Report]:
         self._arrived_at = self._clock.box.steady() if arrived_at is None else arrived_at

@@ -104,7 +104,7 @@ class SensorClock:
         self._from_s: float | None = None  # With `_lead_s`, the newest span.
         self._lead_s = math.nan
         self._earlier: tuple[tuple[float, float], ...] = ()
-        self._last_s = self._arrived_at = 0.0
+        self.last_s = self._arrived_at = 0.0
         self._interrupted = False
         self._late: _Lateness | None = None
 
@@ -115,17 +115,17 @@ class SensorClock:
     def hear(self, first_s: float, last_s: float, arrived_at: float) -> None:
         """The data between these two times of the sensor's had all come by this time of the steady clock."""
         lead_s, known_s = arrived_at - last_s, self._lead_s
-        if last_s > self._last_s:
-            known_s += DRIFT * (last_s - self._last_s)
+        if last_s > self.last_s:
+            known_s += DRIFT * (last_s - self.last_s)
         late_s = lead_s - known_s
         is_usual = -JUMP_S <= late_s <= LATE_S and not self._interrupted
         if is_usual or not self._follow_surprise(first_s, lead_s, late_s, arrived_at):
             self._lead_s, self._late = known_s if late_s > 0 else lead_s, None
-        self._last_s, self._arrived_at = last_s, arrived_at
+        self.last_s, self._arrived_at = last_s, arrived_at
 
     def _follow_surprise(self, first_s: float, lead_s: float, late_s: float, arrived_at: float) -> bool:
         """Return False if the data is in good time for the newest span after all."""
-        gap_s, interrupted, self._interrupted = first_s - self._last_s, self._interrupted, False
+        gap_s, interrupted, self._interrupted = first_s - self.last_s, self._interrupted, False
         was_set = late_s < -JUMP_S and gap_s > arrived_at - self._arrived_at + JUMP_S
         lost_time = late_s > LATE_S and (interrupted or abs(gap_s) > OUTAGE_S or late_s > LONGEST_WAIT_S)
         if self._from_s is None or was_set or lost_time or (interrupted and late_s < 0):

@@ -2,17 +2,17 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from threading import Thread
+from typing import TYPE_CHECKING, TypeVar
 
-from skerry.edge.bundle.contents import Bundle, load_bundle
+from skerry.edge.bundle.contents import load_bundle
 from skerry.edge.reports import Ready
 from skerry.edge.service.audio_channel import AudioChannel
-from skerry.edge.service.channel import Channel
 from skerry.edge.service.clocks import BoxClock, Reckoning, SensorClock
-from skerry.edge.service.input_loop import InputHealth, InputLoop, PipeLoop
+from skerry.edge.service.input_loop import PULSE_PATIENCE, TICK_S, AudioLoop, InputHealth, InputLoop, PipeLoop
 from skerry.edge.service.live_tracking import LiveTracker, NmeaChannel
 from skerry.edge.service.live_visits import LiveVisits
 from skerry.edge.service.outputs import Outputs, QueuedWriter, log, write_all, write_some
@@ -20,8 +20,7 @@ from skerry.edge.service.pulse_channel import PulseChannel
 from skerry.edge.service.settings import Settings
 from skerry.edge.service.threads import Supervisor
 from skerry.edge.sonar.lines import SiteLine
-from skerry.edge.tracking.memory import SiteMemory
-from skerry.edge.tracking.surroundings import surroundings_of
+from skerry.edge.tracking.surroundings import Surroundings, surroundings_of
 from skerry.edge.tracking.traffic import KEEP_S
 from skerry.edge.tracking.visits import VisitMemory
 from skerry.firmware_bridge.nmea.reader import NmeaReader, NmeaSource
@@ -31,7 +30,7 @@ from skerry.firmware_bridge.sources.piped import PcmLayout, PipedAudio
 from skerry.firmware_bridge.sources.source import LinkHealth, Source
 from skerry.firmware_bridge.sources.text import TextPulses
 from skerry.firmware_bridge.transport import pipe, sound_card
-from skerry.firmware_bridge.transport.port import Opener, PortError, ReopeningPort, open_together
+from skerry.firmware_bridge.transport.port import NO_PATIENCE, Opener, PortError, ReopeningPort, open_together
 from skerry.firmware_bridge.transport.streams import GPSD_SCHEME, open_gpsd
 from skerry.firmware_bridge.transport.udp import SCHEME, UdpListener, UdpSender
 from skerry.firmware_bridge.wire.encoding import AudioBlock
@@ -41,17 +40,16 @@ if TYPE_CHECKING:
     from skerry.edge.box.assembly import Box
 
 PATIENCE_S = 3  # For each part to finish, once the service is told to stop.
-HOLD_S = 0.05  # Summaries and contacts come once a second, so their pulses can wait to be sorted together.
 AIS_MEMORY_S = 2700  # A slow ship's passage may be made over half an hour after its closest approach.
 PIPE_PATIENCE_S = 60  # For a slow reader to take the last results of a piped file.
 NMEA_OPENERS: dict[str, Opener] = {SCHEME: UdpListener, GPSD_SCHEME: open_gpsd}
 T = TypeVar("T")
 SITE_LINES = "site-lines.json"
-SITE_MEMORY = "site-radar.msgpack"
 VISITS = "visits.msgpack"
 SITE_DIGITS = 4  # Of the box's id, in the aliases of its dark ships.
 PULSE_HEADER = "pulse-header.json"
 SWITCH_S = 0.0002  # The longest that a frame of pulses waits for another thread to give up the interpreter.
+_FORGOTTEN = None, lambda _: None  # What is remembered with no state folder, and the way to keep nothing.
 
 
 class Service:
@@ -76,13 +74,19 @@ class Service:
             )
             self.outputs.subscribers.append(self._box.add)
         self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle, ashore=False)
-        self._tracker: LiveTracker | None = None
+        self._keeper = self._box.recorder if self._box and settings.captures_mb else None
         site = self._box.identity.id[:SITE_DIGITS] if self._box else ""
         self._visits = LiveVisits(
             self._clock, self.outputs.emit, site, *self._remembered(VISITS, VisitMemory, "visits")
         )
         self.outputs.subscribers.append(self._visits.add)
-        self._add_inputs(self._bundle)
+        surroundings = _surroundings_of(settings)
+        self._tracker = self._make_tracker(surroundings) if settings.pulses else None
+        self._inputs += self._nmea_inputs(surroundings)
+        if settings.pulses:
+            self._inputs.append(self._pulse_input(settings.pulses))
+        if settings.audio:
+            self._inputs.append(self._audio_input(settings.audio, surroundings))
         self._control_line = self._line(settings.control) if settings.control else None
 
     def run(self) -> None:
@@ -95,7 +99,9 @@ class Service:
             supervisor.start("writer", writer.run)
         # Each stage feeds the next, so they are closed in this order. A frame of pulses has the tightest budget.
         listen = [(partial(loop.run, lambda: supervisor.stopping), loop.channel.link.input) for loop in self._inputs]
-        running = [(self.stop, [supervisor.start(name, work, urgent=name == "pulses") for work, name in listen])]
+        running: list[tuple[Callable[[], None], list[Thread]]] = [
+            (self._wake_lines, [supervisor.start(name, work, urgent=name == "pulses") for work, name in listen])
+        ]
         if tracker := self._tracker:
             running.append((tracker.close, [supervisor.start("tracking", tracker.run, urgent=False)]))
         running.append((self._visits.close, [supervisor.start("visits", self._visits.run, urgent=False)]))
@@ -117,11 +123,13 @@ class Service:
 
     def stop(self) -> None:
         """Safe in a signal handler."""
-        self._supervisor.stopping = True
+        self._supervisor.stop()
 
     def _line(self, name: str, baud: int | None = None, opener: Opener | None = None) -> ReopeningPort:
-        s = self._settings
-        return self._lines.setdefault(name, ReopeningPort(name, baud or s.baud, s.dtr, opener))
+        """A port that has two uses is opened once."""
+        if name not in self._lines:
+            self._lines[name] = ReopeningPort(name, baud or self._settings.baud, self._settings.dtr, opener)
+        return self._lines[name]
 
     def _results_writer(self, descriptor: int | None) -> QueuedWriter:
         if self._results_port:
@@ -133,52 +141,52 @@ class Service:
     def _tll_port(self, name: str) -> ReopeningPort | UdpSender:
         return UdpSender(name) if name.startswith(SCHEME) else self._line(name, self._settings.nmea_baud_of(name))
 
-    def _add_inputs(self, bundle: Bundle) -> None:
-        s, keeper = self._settings, self._box.recorder if self._box and self._settings.captures_mb else None
-        emit = self.outputs.emit
-        channel: Channel[Any]
-        keep_s = AIS_MEMORY_S if s.audio else KEEP_S
-        surroundings = surroundings_of(s.emitter, s.sites, s.position, has_nmea=bool(s.nmea), keep_s=keep_s)
-        use_heading = bool(s.nmea and s.pulses) and not s.true_bearings
-        reader = NmeaReader.live(surroundings.moored, use_heading)
+    def _nmea_inputs(self, surroundings: Surroundings) -> Iterator[InputLoop]:
+        s = self._settings
+        reader = NmeaReader.live(surroundings.moored, s.use_heading)
         for number, port in enumerate(s.nmea_ports, 1):
             link = LinkHealth(f"nmea{number}" if number > 1 else "nmea")
-            nmea = NmeaSource(link, reader, link.input if len(s.nmea_ports) > 1 else "")
-            channel = NmeaChannel(nmea, surroundings, SensorClock(self._clock), tells_ships=number == 1)
+            source = NmeaSource(link, reader, link.input if len(s.nmea_ports) > 1 else "")
+            channel = NmeaChannel(source, surroundings, SensorClock(self._clock), tells_ships=number == 1)
             line = self._line(port, s.nmea_baud_of(port), NMEA_OPENERS.get(f"{port.partition('://')[0].lower()}://"))
-            self._inputs.append(InputLoop(line, channel, emit))
-        if s.pulses:
-            memory = self._remembered(SITE_MEMORY, SiteMemory, "what has been learnt of the site's radars")
-            self._tracker = LiveTracker(surroundings, emit, use_heading, *memory)
-            if self._box:
-                self._box.site_memory = self._tracker.memory
-            pulses = self._text_pulses() if s.pulse_format == "text" else FramedPulses(LinkHealth("pulses"))
-            each_pulse = self.outputs.emit_pulses if s.each_pulse else None
-            channel = PulseChannel(
-                pulses, bundle, s.engine, keeper, each_pulse, self._tracker, SensorClock(self._clock)
-            )
-            self._inputs.append(
-                InputLoop(self._line(s.pulses, s.pulses_baud), channel, emit, 0 if s.each_pulse else HOLD_S)
-            )
-        if s.audio:
-            source, opener = self._audio_source()
-            site_lines, keep = self._remembered(SITE_LINES, tuple[SiteLine, ...], "the site's lines")
-            channel = AudioChannel(
-                source,
-                bundle,
-                s.engine,
-                keeper,
-                s.sensitivity,
-                site_lines or (),
-                keep,
-                SensorClock(self._clock),
-                surroundings if s.nmea else None,
-                self._visits.teach,
-            )
-            if s.audio == pipe.NAME:
-                self._inputs.append(PipeLoop(pipe.Pipe(), channel, emit, self._outputs_are_behind, self.stop))
-            else:
-                self._inputs.append(InputLoop(self._line(s.audio, s.audio_baud, opener), channel, emit))
+            yield InputLoop(line, channel, self.outputs.emit)
+
+    def _make_tracker(self, surroundings: Surroundings) -> LiveTracker:
+        memory, keep = (self._box.site_memory, self._box.keep_site_memory) if self._box else _FORGOTTEN
+        return LiveTracker(surroundings, self.outputs.emit, self._settings.use_heading, memory, keep)
+
+    def _pulse_input(self, port: str) -> InputLoop:
+        s = self._settings
+        channel = PulseChannel(
+            self._text_pulses() if s.pulse_format == "text" else FramedPulses(LinkHealth("pulses")),
+            self._bundle,
+            engine=s.engine,
+            keeper=self._keeper,
+            each_pulse=self.outputs.emit_pulses if s.each_pulse else None,
+            tracker=self._tracker,
+            clock=SensorClock(self._clock),
+        )
+        patience = NO_PATIENCE if s.each_pulse else PULSE_PATIENCE
+        return InputLoop(self._line(port, s.pulses_baud), channel, self.outputs.emit, patience)
+
+    def _audio_input(self, port: str, surroundings: Surroundings) -> InputLoop:
+        s, (source, opener) = self._settings, self._audio_source()
+        site_lines, keep_site = self._remembered(SITE_LINES, tuple[SiteLine, ...], "the site's lines")
+        channel = AudioChannel(
+            source,
+            self._bundle,
+            engine=s.engine,
+            keeper=self._keeper,
+            sensitivity_db=s.sensitivity,
+            site_lines=site_lines or (),
+            keep_site=keep_site,
+            clock=SensorClock(self._clock),
+            surroundings=surroundings if s.nmea else None,
+            teach=self._visits.teach,
+        )
+        if port == pipe.NAME:
+            return PipeLoop(pipe.Pipe(), channel, self.outputs.emit, self._outputs_are_behind, self.stop)
+        return AudioLoop(self._line(port, s.audio_baud, opener), channel, self.outputs.emit)
 
     def _audio_source(self) -> tuple[Source[AudioBlock], Opener | None]:
         s, link = self._settings, LinkHealth("audio")
@@ -201,20 +209,7 @@ class Service:
         return TextPulses(LinkHealth("pulses"), self._settings.column, header, keep)
 
     def _remembered(self, name: str, kind: type[T], what: str) -> tuple[T | None, Callable[[T], None]]:
-        """What a box kept under this name, and the way to keep another. With no state folder, nothing is kept."""
-        if not self._box:
-            return None, lambda _: None
-        from skerry.edge.box.state_file import StateFile
-
-        file = StateFile(self._box.disk, [name], kind)
-
-        def keep(record: T) -> None:
-            try:
-                file.save(record)
-            except OSError as error:
-                log.warning("%s will be forgotten at a restart: %s", what, error.strerror)
-
-        return file.load(), keep
+        return self._box.remembered(name, kind, what) if self._box else _FORGOTTEN
 
     def _open_ports(self) -> None:
         """A missing port is an error. But a box must stay reachable, so it starts unless all of its ports fail."""
@@ -224,6 +219,10 @@ class Service:
         for line in self._lines.values():
             if problem := line.problem:
                 log.warning("%s; waiting for it", problem)
+
+    def _wake_lines(self) -> None:
+        for line in self._lines.values():
+            line.wake()
 
     def _advances(self) -> list[float]:
         control = [self._control_advanced_at] if self._control_line else []
@@ -235,7 +234,7 @@ class Service:
             writer = QueuedWriter(line.write)
             self._supervisor.start("writer", writer.run)
         while not self._supervisor.stopping:
-            for frame in box.control.feed(line.read()):
+            for frame in box.control.feed(line.gather(TICK_S)[0]):
                 writer.reply(frame)
             self._control_advanced_at = time.monotonic()
 
@@ -247,3 +246,8 @@ class Service:
                 self.stop()  # With no store and no reader, the results have nowhere to go.
             return False
         return True
+
+
+def _surroundings_of(s: Settings) -> Surroundings:
+    keep_s = AIS_MEMORY_S if s.audio else KEEP_S
+    return surroundings_of(s.emitter, s.sites, s.position, has_nmea=bool(s.nmea), keep_s=keep_s)

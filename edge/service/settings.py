@@ -113,6 +113,11 @@ class Settings(msgspec.Struct, frozen=True):
         return (self.audio or "").startswith(sound_card.SCHEME)
 
     @property
+    def use_heading(self) -> bool:
+        """Whether bearings are from the bow, should a compass be heard."""
+        return bool(self.nmea and self.pulses) and not self.true_bearings
+
+    @property
     def nmea_ports(self) -> list[str]:
         return [port for port, _ in self._nmea_inputs()]
 

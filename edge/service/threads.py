@@ -28,21 +28,27 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from skerry.edge.service.heap import give_back_holes
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.threads import start_thread
 
-LOOK_S = 0.2
+LOOK_S = 1
 STALL_S = 60  # Without systemd. Under it, the unit's shorter watchdog acts first.
-LIVELY_S = 2
-TIDY_LOOKS = 25
+LIVELY_S = 3  # An idle loop advances once a second.
+TIDY_LOOKS = 5
 
 
 class Supervisor:
     def __init__(self) -> None:
-        self.stopping = False  # A plain flag, because a signal handler sets it.
+        self.stopping = False
+        self._stops: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, it is safe in a signal handler.
         self._error: BaseException | None = None
+
+    def stop(self, error: BaseException | None = None) -> None:
+        self._error, self.stopping = self._error or error, True
+        self._stops.put(None)
 
     def start(self, name: str, work: Callable[[], None], urgent: bool = True) -> threading.Thread:
         def guarded() -> None:
@@ -51,7 +57,7 @@ class Supervisor:
             try:
                 work()
             except BaseException as error:
-                self._error, self.stopping = self._error or error, True
+                self.stop(error)
 
         return start_thread(name, guarded)
 
@@ -64,12 +70,13 @@ class Supervisor:
             lively = all(time.monotonic() - moment < LIVELY_S for moment in advances())
             stalled_looks, looks = 0 if lively else stalled_looks + 1, looks + 1
             if stalled_looks * LOOK_S > STALL_S:
-                self._error, self.stopping = SkerryError(f"the service stalled for {STALL_S} s"), True
-            if lively and looks % 2:
+                self.stop(SkerryError(f"the service stalled for {STALL_S} s"))
+            if lively:
                 notify("WATCHDOG=1")
             if looks % TIDY_LOOKS == 0:
                 give_back_holes()
-            time.sleep(LOOK_S)
+            with suppress(Empty):
+                self._stops.get(timeout=LOOK_S)
         notify("STOPPING=1")
 
     def raise_any_error(self) -> None:

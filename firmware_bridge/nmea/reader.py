@@ -253,6 +253,8 @@ AIS_SILENT_S = 600  # A receiver speaks only when a ship does, and one at anchor
 class NmeaSource(Source[Navigation]):
     """One live input. Its readings are timed by their arrival, on `time.monotonic`."""
 
+    ends = b"\r\n"
+
     def __init__(self, link: LinkHealth, reader: NmeaReader | None = None, name: str = "") -> None:
         super().__init__(link)
         self.reader = reader or NmeaReader.live()

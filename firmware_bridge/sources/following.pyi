@@ -17,7 +17,7 @@ class Counter:
         """
 
 class FrameRuns:
-    """Gathers frames that arrive together, up to the size of one frame, since most costs are for a call.
+    """Gathers frames that arrive together, up to twice the size of one frame, since most costs are for a call.
 
     It keeps the link's counts of frames.
     """

@@ -19,7 +19,7 @@ cdef packed struct Clock:  # encoding.CLOCK
     uint64_t first
 
 cdef uint64_t WRAP = <uint64_t>1 << 32
-cdef Py_ssize_t LONGEST_RUN = MAX_BODY
+cdef Py_ssize_t LONGEST_RUN = 2 * MAX_BODY
 cdef object HALF_WRAP = WRAP // 2
 
 

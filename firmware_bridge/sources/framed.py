@@ -14,7 +14,7 @@ from skerry.kernels.arrays import Pulses
 class FramedSource(Source[Item]):
     """docs/wire-protocol.md says what it makes of a stream."""
 
-    filler = b"\0"
+    filler = ends = b"\0"
 
     def __init__(self, link: LinkHealth, decode: Callable[..., Item]) -> None:
         super().__init__(link)

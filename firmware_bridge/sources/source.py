@@ -50,6 +50,7 @@ class Event(Enum):
 
 class Source(ABC, Generic[Item]):
     filler = b" \t\r\n"  # What a sensor may send when it has nothing to say.
+    ends = b""  # Each frame or line ends in one of these bytes. With none, any byte may complete an item.
     silent_s = SILENT_S  # With no byte for this long, it is silent.
     has_clock = True  # Without one, an item's time counts only what has arrived, and not what was lost.
 

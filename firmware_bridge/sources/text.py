@@ -33,6 +33,8 @@ class TextPulses(Source[Pulses]):
     `header` is one that was heard before a restart, and `keep_header` is told of each new one.
     """
 
+    ends = b"\r\n"
+
     def __init__(
         self,
         link: LinkHealth,

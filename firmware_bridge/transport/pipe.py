@@ -24,14 +24,18 @@ class Pipe:
         self._reads: queue.Queue[bytes | OSError] = queue.Queue(READS_AHEAD)
         start_thread("pipe", lambda: self._pump(descriptor))
 
-    def read(self, wait_s: float = WAIT_S) -> bytes:
+    def gather(self, wait_s: float, *_: object) -> tuple[bytes, float]:
+        """As `ReopeningPort.gather`, with no patience."""
         with suppress(queue.Empty):
-            data = self._reads.get(timeout=wait_s)
+            data = self._reads.get(timeout=min(wait_s, WAIT_S))
             if isinstance(data, OSError):
                 raise SkerryError(f"cannot read standard input: {data.strerror}")
             self.ended = not data
-            return data
-        return b""
+            return data, 0
+        return b"", 0
+
+    def wake(self) -> None:
+        """No wait is long."""
 
     def _pump(self, descriptor: int) -> None:
         try:

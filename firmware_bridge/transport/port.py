@@ -2,16 +2,21 @@
 
 import errno
 import logging
+import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.threads import start_thread
 from skerry.firmware_bridge.transport import streams
 from skerry.firmware_bridge.transport.streams import STUCK_S, TERMINAL_ERRORS, ByteStream, open_stream
+
+if sys.platform != "win32":
+    from skerry.firmware_bridge.transport.gathering import Gatherer
 
 DEFAULT_BAUD = 921600
 READ_SIZE, WAIT_S = streams.READ_SIZE, streams.WAIT_S
@@ -34,6 +39,17 @@ class PortError(SkerryError):
     """The port would not open, or has gone."""
 
 
+class Patience(NamedTuple):
+    """How long bytes may wait for more to join them. Whichever comes first ends the wait."""
+
+    hold_s: float = math.inf  # Since the first of them.
+    quiet_s: float = math.inf  # Since the last.
+    enough_bytes: int = 0  # Once the frame or line in hand has ended.
+
+
+NO_PATIENCE = Patience()
+
+
 class Port:
     def __init__(self, name: str, baud: int = DEFAULT_BAUD, dtr: bool = True, opener: Opener | None = None) -> None:
         self.name = name
@@ -47,6 +63,7 @@ class Port:
             elif isinstance(reason, TimeoutError):
                 cause = NO_ANSWER
             raise PortError(f"cannot open port {name}: {cause}") from error
+        self.fileno: Callable[[], int] | None = getattr(self._stream, "fileno", None)  # If it can be read directly.
         logging.getLogger("skerry").debug("opened port %s at %d baud", name, baud)
 
     def __enter__(self) -> Self:
@@ -62,9 +79,9 @@ class Port:
         except BlockingIOError:
             return b""
         except (OSError, ValueError) as error:  # The second, if another thread has closed a socket.
-            raise self._lost(error) from error
+            raise self.lost(error) from error
         if data == b"":
-            raise self._lost("the other end closed")
+            raise self.lost("the other end closed")
         return data or b""
 
     def write(self, data: bytes) -> None:
@@ -76,16 +93,16 @@ class Port:
             except BlockingIOError:
                 continue
             except (OSError, ValueError) as error:
-                raise self._lost(error) from error
+                raise self.lost(error) from error
             if sent is None:
-                raise self._lost(f"it has taken no byte for {STUCK_S} s")
+                raise self.lost(f"it has taken no byte for {STUCK_S} s")
             unsent = unsent[sent:]
 
     def close(self) -> None:
         """The system sends what is still queued."""
         self._stream.close()
 
-    def _lost(self, cause: object) -> PortError:
+    def lost(self, cause: object) -> PortError:
         return PortError(f"lost port {self.name}: {getattr(cause, 'strerror', None) or cause}")
 
 
@@ -103,6 +120,7 @@ class ReopeningPort:
         self._opening, self._losing = threading.Lock(), threading.Lock()
         self._attempt: threading.Thread | None = None
         self._wanted = True
+        self._gatherer = None if sys.platform == "win32" else Gatherer()
 
     @property
     def connected(self) -> bool:
@@ -131,6 +149,26 @@ class ReopeningPort:
         except PortError as error:
             self._lose(port, error)
             return b""
+
+    def gather(self, wait_s: float, patience: Patience = NO_PATIENCE, ends: bytes = b"") -> tuple[bytes, float]:
+        """What arrives within `wait_s`, and how long ago the last of it came.
+
+        `ends` are the bytes that end a frame or line, if any do. A port with no descriptor of its own to wait on has
+        no patience, and waits no longer than WAIT_S, since it cannot be woken.
+        """
+        port = self._port
+        if not (port and port.fileno and self._gatherer):
+            return self.read(min(wait_s, WAIT_S)), 0
+        try:
+            return self._gatherer.gather(port.fileno(), wait_s, patience, ends)
+        except (OSError, ValueError) as error:
+            self._lose(port, port.lost(error))
+            return b"", 0
+
+    def wake(self) -> None:
+        """From any thread: make `gather` return what it has."""
+        if self._gatherer:
+            self._gatherer.wake()
 
     def write(self, data: bytes) -> bool:
         """Return whether it all went."""
@@ -171,6 +209,7 @@ class ReopeningPort:
                 self.problem = self.problem or (str(error) if error else None)
                 if port:
                     self._port = None
+                    self.wake()
                     port.close()
 
 

@@ -60,6 +60,9 @@ class SocketStream:
         self._has_written = False
         _keep_alive(self._socket)
 
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
     def read(self, wait_s: float) -> bytes | None:
         return self._socket.recv(READ_SIZE) if select.select([self._socket], [], [], wait_s)[0] else None
 
@@ -104,13 +107,16 @@ class DescriptorStream(PyserialStream):
     The descriptor is asked for at each use: another thread may have closed the port, and the number gone to a new file.
     """
 
+    def fileno(self) -> int:
+        return self._serial.fileno()
+
     def read(self, wait_s: float) -> bytes | None:
-        ready = select.select([self._serial.fileno()], [], [], wait_s)[0]
-        return os.read(self._serial.fileno(), READ_SIZE) if ready else None
+        ready = select.select([self.fileno()], [], [], wait_s)[0]
+        return os.read(self.fileno(), READ_SIZE) if ready else None
 
     def write_some(self, data: memoryview) -> int | None:
-        ready = select.select([], [self._serial.fileno()], [], STUCK_S)[1]
-        return os.write(self._serial.fileno(), data) if ready else None
+        ready = select.select([], [self.fileno()], [], STUCK_S)[1]
+        return os.write(self.fileno(), data) if ready else None
 
 
 def open_stream(name: str, baud: int, dtr: bool) -> ByteStream:
