@@ -6,7 +6,7 @@ import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels.arrays import Floats
-from skerry.kernels.sonar.cutter import gauge
+from skerry.kernels.sonar.cutter import Gauge
 
 SensorFault: TypeAlias = Literal["dead", "stuck", "clipped"]
 
@@ -18,9 +18,9 @@ FEWEST_LAPS = 4  # Of a buffer that is sent over and over, in one window.
 IDLE_LEVELS, IDLE_SWING, COARSE_IDLE_SWING = 11, 10 / 32768, 2 / 128
 
 
-def find_fault(window: Floats, offset: float) -> SensorFault | None:
+def find_fault(window: Floats, offset: float, gauge: Gauge) -> SensorFault | None:
     """The sensor sent `window + offset`."""
-    low, high, at_low, at_high, flat, flat_level = gauge(window)
+    low, high, at_low, at_high, flat, flat_level = gauge
     if high - low > SWINGS[1]:
         raise SkerryError(f"the audio swings by more than {SWINGS[1]:g}")
     if flat >= FLAT_SHARE * len(window):

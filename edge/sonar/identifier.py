@@ -13,7 +13,7 @@ from skerry.edge.sonar.faults import SensorFault
 from skerry.edge.sonar.lofar import Lofar
 from skerry.edge.sonar.model import UNKNOWN, SonarModel, make_classifier, make_resemblance, site_cells
 from skerry.edge.sonar.windows import AudioWindow, AudioWindows
-from skerry.kernels.arrays import Array, Floats
+from skerry.kernels.arrays import Floats
 from skerry.kernels.guard import Guard
 
 LINE_REACH_BINS = 1.5  # A line spills so far to either side.
@@ -43,9 +43,9 @@ class ShipNamer:
         """Forget the windows so far."""
         self._resemblance.reset()
 
-    def leave_out(self, site_hz: Array) -> None:
-        if site_hz.tolist() != self._site_hz:
-            self._site_hz, hz = site_hz.tolist(), site_hz[:, None]
+    def leave_out(self, site_hz: list[float]) -> None:
+        if site_hz != self._site_hz:
+            self._site_hz, hz = site_hz, np.array(site_hz)[:, None]
             touched = (hz + self._reach_hz > self._edges_hz[:-1]) & (hz - self._reach_hz < self._edges_hz[1:])
             self._left_out = np.append(self._left_out_in_training, np.flatnonzero(touched.any(axis=0)))
 

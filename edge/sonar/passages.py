@@ -11,6 +11,7 @@ A ship that stays makes a level floor in the lines. A peak on that floor is anot
 """
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from skerry.edge.sonar.pooling import Pool, Pools
 from skerry.edge.sonar.signature import signature_of
 from skerry.edge.sonar.spectrogram import median, peaks_above
 from skerry.kernels.arrays import Array, Floats
+from skerry.kernels.sonar.powers import depths, smoothed, weighted_rise
 
 LEAD_IN_S, LONGEST_S = 600, 7200
 QUIET_S, PATIENT_S = 20, 120
@@ -34,7 +36,7 @@ FEWEST_HEARD_S = 4  # Or a fifth of a short recording. Chance seldom lasts two l
 DIP_DB, LINE_DIP_DB = 2.5, 2.0  # Two equal passes, three times their half width apart, dip by the first.
 FADED_DB = 15
 FAINTEST_LINES = 0.01  # Of the background's power. Weaker lines come and go by chance.
-OCTAVE_PRIORS = np.array([1, 1, 1, 1, 1, 0.5, 0.25])  # Wind and rain have more part in the highest.
+OCTAVE_PRIORS = (1, 1, 1, 1, 1, 0.5, 0.25)  # Wind and rain have more part in the highest.
 BRIEF_S = 90  # The weather seldom spoils so short a passage, and its lines are found late.
 WEATHER_DB = 2
 DISTANT_DB, DISTANT_LINES_DB = 0.75, -10  # A vessel that stays under both is heard, but has not passed.
@@ -65,13 +67,9 @@ class PassageTracker:
     def __init__(self, namer: PassageNamer, bundle_id: str, calibration: Calibration, like: Sound) -> None:
         self._labels, self._bundle_id, self._calibration = (*namer.labels, UNKNOWN), bundle_id, calibration
         self._namer, self._unknown = namer, self._labels.index(UNKNOWN)  # A model may have been taught it as a label.
-        self._kept = np.zeros(
-            LEAD_IN_S + LONGEST_S + 1,
-            [
-                *[("start_s", "f8"), ("heard", "?"), ("label", "i2"), ("line_power", "f4")],
-                *[("octaves_db", "f4", like.octaves_db.shape), ("powers", "f4", like.powers.shape)],
-            ],
-        )
+        fields = [("start_s", "f8"), ("heard", "?"), ("label", "i2"), ("line_power", "f4")]
+        levels = [("octaves_db", "f4", like.octaves_db.shape), ("powers", "f4", like.powers.shape)]
+        self._kept = np.zeros(LEAD_IN_S + LONGEST_S + 1, np.dtype([*fields, *levels], align=True))
         self._count = 0
         self._pools = Pools()
         self._free = 0  # The first second that no earlier passage has.
@@ -79,7 +77,7 @@ class PassageTracker:
         self._last_heard = self._next_review = 0
         self._wake: tuple[float, float] = (-np.inf, 0)  # When the last passage ended, and its lines' highest power.
         self._stayer_power = 0.0  # In the lines of a ship that stayed while another passed.
-        self.site_hz: Array = np.zeros(0)
+        self.site_hz: list[float] = []
 
     @property
     def _history(self) -> Array:
@@ -106,7 +104,7 @@ class PassageTracker:
 
     def _disown(self, first: int) -> None:
         """The open passage was only the site's lines, unless something rose over them."""
-        powers = _smoothed(self._history["line_power"][first:], LEVEL_S)
+        powers = smoothed(self._history["line_power"][first:], LEVEL_S)
         if powers.max() <= median(powers) * 10 ** (OVER_STAYER_DB / 10):
             self._history["heard"][first:] = False
             self._first, self._free = None, self._count
@@ -136,8 +134,8 @@ class PassageTracker:
         self._next_review = now + max(4, (now - first) // 40)
         broadband, in_lines = (curve[first:] for curve in self._curves(first, now))
         heard = self._history["heard"][first:]
-        dips = _depths(broadband[: self._last_heard - first + 1])
-        apart = (_depths(in_lines) >= LINE_DIP_DB) | (~heard & (np.cumsum(heard) >= FEWEST_HEARD_S))
+        dips = depths(broadband[: self._last_heard - first + 1])
+        apart = (depths(in_lines) >= LINE_DIP_DB) | (~heard & (np.cumsum(heard) >= FEWEST_HEARD_S))
         if (dips := dips * apart[: len(dips)]).max() >= DIP_DB:
             return self._close(first, first + int(dips.argmax()))
         fall_db, line_fall_db = broadband.max() - broadband[-1], in_lines.max() - in_lines[-1]
@@ -172,21 +170,10 @@ class PassageTracker:
         return bool(steady and new not in labels[:-NEW_NAME_S] and np.mean(labels == old) >= NAMED_SHARE)
 
     def _curves(self, first: int, end: int) -> Curves:
-        """Octaves count by how far the passage raises them, and by how steady they are."""
-        history = self._history
-        centred = np.minimum(np.arange(self._count) + LEVEL_S // 2, self._count - 1)  # The medians lag.
-        octaves_db = history["octaves_db"][centred]
-        sparse, own = octaves_db[:: self._count // 200 + 1], octaves_db[first : end : (end - first) // 200 + 1]
-        background_db = np.sort(sparse, axis=0)[len(sparse) // 8]
-        rise_db = np.clip(np.sort(own, axis=0)[9 * len(own) // 10] - background_db, 0.1, 6)
-        steps_db = np.abs(np.diff(octaves_db[::LEVEL_S], axis=0, prepend=octaves_db[:1]))
-        weights = OCTAVE_PRIORS[: len(rise_db)] * rise_db / (steps_db.mean(axis=0) + 0.2) ** 2
-        broadband = ((octaves_db - background_db) * weights).sum(axis=1) / weights.sum()
-        in_lines = history["line_power"][centred] / np.sum(10 ** (background_db.astype(float) / 10))
-        reach = min(2 + (end - first) // 40, 30)
-        return Curves(
-            _smoothed(broadband, reach), 10 * np.log10(np.maximum(_smoothed(in_lines, reach + 2), 0) + FAINTEST_LINES)
-        )
+        history, reach = self._history, min(2 + (end - first) // 40, 30)
+        broadband, background = weighted_rise(history["octaves_db"], LEVEL_S, first, end, OCTAVE_PRIORS)
+        in_lines = smoothed(history["line_power"], reach + 2, LEVEL_S // 2)  # The medians lag.
+        return Curves(smoothed(broadband, reach), 10 * np.log10(np.maximum(in_lines / background, 0) + FAINTEST_LINES))
 
     def _close(self, first: int, end: int) -> list[NamedPassage]:
         """What is heard after `end` stays open."""
@@ -199,7 +186,7 @@ class PassageTracker:
         first, last = max(first, int(heard[0]) - lines.LONG_S), int(heard[-1]) + 1
         curves = self._curves(first, last)
         broadband, in_lines = (curve[first:last] for curve in curves)
-        line_power = float(_smoothed(history["line_power"][first:last], LEVEL_S).max())
+        line_power = float(smoothed(history["line_power"][first:last], LEVEL_S).max())
         if self._is_wake(first, last, line_power, curves) or self._is_distant(heard, curves):
             return []
         self._wake = float(history["start_s"][last - 1]), line_power
@@ -208,13 +195,13 @@ class PassageTracker:
         closest = around + _middle_of_peak(curve[around:end], first - around, last - around)
         # If the lines are far from their best when the level is at its highest, that was the weather.
         weather = curves.lines[round(closest)] < in_lines.max() - WEATHER_DB or broadband.max() < DIP_DB / 2
-        if weather and last - first > BRIEF_S and _depths(-in_lines).max() > 2 * DIP_DB:
+        if weather and last - first > BRIEF_S and depths(-in_lines).max() > 2 * DIP_DB:
             curve = curves.lines
             closest = around + _middle_of_peak(curve[around:end], first - around, last - around)
         loud = curve[first:last] >= curve[first:last].max() - max(DIP_DB, 0.6 * np.ptp(curve[around:end]))
         audible = loud | (in_lines >= max(in_lines.max() - FADED_DB, 10 * np.log10(2 * FAINTEST_LINES)))
         own = first + np.flatnonzero(audible)
-        staying = self._stayer_power and _depths(-broadband).max() < DIP_DB  # It is loudest beside the other's peak.
+        staying = self._stayer_power and depths(-broadband).max() < DIP_DB  # It is loudest beside the other's peak.
         closest = own[[0, -1]].mean() if staying else np.clip(closest, *own[[0, -1]])
         width_s = half_width_s(curve[around:end], first - around, last - around, closest - around)
         return [self._describe(history[own[0] : own[-1] + 1], history[first:last][loud], closest, width_s)]
@@ -236,7 +223,7 @@ class PassageTracker:
         ):
             return False
         start = max(heard[0] - 2 * lines.LONG_S, 0)
-        peak_db = _depths(-curves.broadband[start:])[
+        peak_db = depths(-curves.broadband[start:])[
             max(heard[0] - lines.MIDDLE_S - start, 0) : heard[-1] - start + 1
         ].max()
         return bool(peak_db < DISTANT_DB and curves.lines[heard].max() < DISTANT_LINES_DB)
@@ -274,32 +261,21 @@ class PassageTracker:
 
     def _tonals_hz(self, pool: Pool) -> tuple[float, ...]:
         least = 1.3 + 1.8 / pool.seconds**0.5  # Over the peaks of noise, which sink as seconds are added.
-        peaks_hz = peaks_above(pool.heights / pool.seconds, least)
-        on_site = (np.abs(peaks_hz[:, None] - self.site_hz) < lines.SAME_LINE_HZ).any(axis=1)
-        return tuple(peaks_hz[(peaks_hz >= lines.LOWEST_HZ) & ~on_site][:TONALS].round(1).tolist())
+        peaks_hz = peaks_above(pool.heights / pool.seconds, least).tolist()
+        foreign_hz = (hz for hz in peaks_hz if hz >= lines.LOWEST_HZ and not lines.is_among(hz, self.site_hz))
+        return tuple(round(hz, 1) for hz in islice(foreign_hz, TONALS))
 
     def _snr_db(self, at: int) -> float | None:
         """The vessel's broadband power at its closest, over the sea's. That is unknown if the vessel never faded."""
         history = self._history
         powers = history["powers"].sum(axis=1, dtype=float)
         closest, empty = powers[max(at - LEVEL_S, 0) : at + LEVEL_S].mean(), powers[~history["heard"]]
-        sea = QUIETEST_TO_USUAL * _smoothed(powers, 2 * LEVEL_S).min()
+        sea = QUIETEST_TO_USUAL * smoothed(powers, 2 * LEVEL_S).min()
         if len(empty) >= QUIET_S:
             sea = min(sea, median(empty))
         elif closest < 2 * sea:
             return None
         return round(10 * float(np.log10(closest / sea - 1)), 1) if closest > sea else None
-
-
-def _smoothed(values: Array, reach: int) -> Array:
-    sums, at = np.append(0, np.cumsum(values, dtype=float)), np.arange(len(values))
-    low, high = np.maximum(at - reach, 0), np.minimum(at + reach + 1, len(values))
-    return np.asarray((sums[high] - sums[low]) / (high - low))
-
-
-def _depths(curve: Array) -> Array:
-    """How far each value lies under the lower of the highest before it and the highest after."""
-    return np.asarray(np.minimum(np.maximum.accumulate(curve), np.maximum.accumulate(curve[::-1])[::-1]) - curve)
 
 
 def _middle_of_peak(curve_db: Array, first: int, last: int) -> float:

@@ -1,7 +1,7 @@
 """Sums a stream's spectra in spans, so that a passage can be pooled after its ends are known, in bounded memory."""
 
 from functools import reduce
-from itertools import pairwise
+from operator import add, attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,8 @@ class Pools:
         spans = self._spans
         spans.append(Pool(start_s, 1, evidence, sound.heights, int(sound.fine is not None), sound.fine, sound.beats))
         if len(spans) > MAX_SPANS:
-            pairs_s = [one.seconds + other.seconds for one, other in pairwise(spans)]
+            seconds = list(map(attrgetter("seconds"), spans))
+            pairs_s = list(map(add, seconds, seconds[1:]))
             at = pairs_s.index(min(pairs_s))
             spans[at : at + 2] = [spans[at].joined(spans[at + 1])]
 

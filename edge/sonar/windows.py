@@ -16,7 +16,7 @@ from skerry.edge.sonar.lofar import Lofar, LofarSettings
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels import tpsw
 from skerry.kernels.arrays import Floats
-from skerry.kernels.sonar.cutter import WindowCutter
+from skerry.kernels.sonar.cutter import Gauge, WindowCutter
 from skerry.kernels.sonar.decimator import MAX_FACTOR, Decimator
 
 MAX_RATE_HZ = 1_000_000
@@ -106,15 +106,15 @@ class AudioWindows:
     def _lofar(self) -> Lofar:
         return Lofar(self._settings)
 
-    def _window(self, raw: Floats, offset: float) -> AudioWindow:
-        fault = find_fault(raw, offset)
-        return AudioWindow(self._resampled(raw), fault, 1, (), raw.copy() if self._keep_raw else NO_SAMPLES, offset)
+    def _window(self, raw: Floats, offset: float, gauge: Gauge) -> AudioWindow:
+        fault = find_fault(raw, offset, gauge)
+        return AudioWindow(self._resampled(raw), fault, 1, (), raw if self._keep_raw else NO_SAMPLES, offset)
 
     def _resampled(self, raw: Floats) -> Floats:
         if self._decimator:
             return self._decimator.process_window(raw)
         if self.sample_rate == self._rate_hz:
-            return raw.copy()
+            return raw
         import soxr
 
         return np.asarray(soxr.resample(raw, self.sample_rate, self._rate_hz))

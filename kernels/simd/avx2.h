@@ -25,11 +25,14 @@ static inline vf vf_swap_where(vf a, vf old, vf b, vf x, vf limit) {
     vf over = _mm256_cmp_ps(limit, x, _CMP_LE_OQ);
     return _mm256_blendv_ps(a, b, _mm256_and_ps(_mm256_cmp_ps(a, old, _CMP_EQ_OQ), over));
 }
-static inline void vf_zip(vf a, vf b, vf *out) {
-    vf low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
-    out[0] = _mm256_permute2f128_ps(low, high, 0x20);
-    out[1] = _mm256_permute2f128_ps(low, high, 0x31);
+static inline void vf_zip_fours(vf a, vf b, vf *out) {
+    out[0] = _mm256_permute2f128_ps(a, b, 0x20);
+    out[1] = _mm256_permute2f128_ps(a, b, 0x31);
 }
+static inline void vf_zip(vf a, vf b, vf *out) {
+    vf_zip_fours(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), out);
+}
+static inline vf vf_reverse(vf a) { return _mm256_permutevar8x32_ps(a, _mm256_set_epi32(0, 1, 2, 3, 4, 5, 6, 7)); }
 static inline vf vf_sum(vf a) {
     a += _mm256_permute2f128_ps(a, a, 1);
     a += _mm256_permute_ps(a, 0x4E);

@@ -28,6 +28,14 @@ static inline void vf_zip(vf a, vf b, vf *out) {
     out[0] = _mm512_permutex2var_ps(a, (__m512i)low, b);
     out[1] = _mm512_permutex2var_ps(a, (__m512i)(low + 8), b);
 }
+static inline void vf_zip_fours(vf a, vf b, vf *out) {
+    const __v16si low = {0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23};
+    out[0] = _mm512_permutex2var_ps(a, (__m512i)low, b);
+    out[1] = _mm512_permutex2var_ps(a, (__m512i)(low + 8), b);
+}
+static inline vf vf_reverse(vf a) {
+    return _mm512_permutexvar_ps(_mm512_set_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), a);
+}
 static inline vf vf_sum(vf a) {
     a += _mm512_shuffle_f32x4(a, a, 0x4E);
     a += _mm512_shuffle_f32x4(a, a, 0xB1);

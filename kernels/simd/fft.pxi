@@ -1,112 +1,178 @@
-# The power spectrum of real frames, two at a time as the parts of one complex FFT, in radix 4.
+# The stages of Stockham's FFT, which leaves its bins in order. Real and imaginary parts lie in rows of their own.
 #
-# The first two stages interleave their outputs, which leaves sixteen shorter FFTs side by side. The other stages then
-# work on whole rows of sixteen, in place. The bins are left out of order, and every path rounds alike.
+# Each stage splits `stride` interleaved FFTs into `radix` times as many, and each lane takes one of them. In the first
+# stages there are too few for that, so the lanes take neighbouring butterflies instead. Every path rounds alike.
 
 cdef struct Complex:
     vf re, im
 
 
-cdef inline Complex turned(vf re, vf im, Complex by) noexcept nogil:
-    return Complex(vf_fma(re, by.re, -(im * by.im)), vf_fma(re, by.im, im * by.re))
+cdef inline Complex complex_at(Parts parts, Py_ssize_t at) noexcept nogil:
+    return Complex(vf_load(parts.re + at), vf_load(parts.im + at))
 
 
-cdef inline void butterfly(Complex* x, const Complex* twiddles) noexcept nogil:
-    """Four points to their four bins, of which the last three are then turned."""
-    cdef Complex even = Complex(x[0].re + x[2].re, x[0].im + x[2].im)
-    cdef Complex odd = Complex(x[1].re + x[3].re, x[1].im + x[3].im)
-    cdef Complex a = Complex(x[0].re - x[2].re, x[0].im - x[2].im)
-    cdef Complex b = Complex(x[1].re - x[3].re, x[1].im - x[3].im)
-    x[0] = Complex(even.re + odd.re, even.im + odd.im)
-    x[1] = turned(a.re + b.im, a.im - b.re, twiddles[0])
-    x[2] = turned(even.re - odd.re, even.im - odd.im, twiddles[1])
-    x[3] = turned(a.re - b.im, a.im + b.re, twiddles[2])
+cdef inline Complex plus(Complex a, Complex b) noexcept nogil:
+    return Complex(a.re + b.re, a.im + b.im)
 
 
-cdef inline void store_interleaved(float* out, vf a, vf b, vf c, vf d) noexcept nogil:
+cdef inline Complex minus(Complex a, Complex b) noexcept nogil:
+    return Complex(a.re - b.re, a.im - b.im)
+
+
+cdef inline Complex turned(Complex x, Complex by) noexcept nogil:
+    return Complex(vf_fma(x.re, by.re, -(x.im * by.im)), vf_fma(x.re, by.im, x.im * by.re))
+
+
+cdef inline Complex plus_scaled(Complex a, Complex b, float scale) noexcept nogil:
+    return Complex(vf_fma(b.re, vf_splat(scale), a.re), vf_fma(b.im, vf_splat(scale), a.im))
+
+
+cdef inline void mirrored_bins(Complex cosines, Complex sines, Complex* low, Complex* high) noexcept nogil:
+    low[0] = Complex(cosines.re + sines.im, cosines.im - sines.re)
+    high[0] = Complex(cosines.re - sines.im, cosines.im + sines.re)
+
+
+cdef inline void butterfly(Complex* x, int radix, const float* cosines, const float* sines) noexcept nogil:
+    """The DFT of two, four or any odd number of points, in place."""
+    cdef Complex sums[MOST_RADIX]
+    cdef Complex gaps[MOST_RADIX]
+    cdef Complex first = x[0], even, odd
+    cdef int j, k
+    if radix == 2:
+        x[0], x[1] = plus(first, x[1]), minus(first, x[1])
+    elif radix == 4:
+        even, odd = plus(first, x[2]), plus(x[1], x[3])
+        mirrored_bins(minus(first, x[2]), minus(x[1], x[3]), &x[1], &x[3])
+        x[0], x[2] = plus(even, odd), minus(even, odd)
+    else:
+        for j in range(1, radix // 2 + 1):
+            sums[j], gaps[j] = plus(x[j], x[radix - j]), minus(x[j], x[radix - j])
+            x[0] = plus(x[0], sums[j])
+        for k in range(1, radix // 2 + 1):
+            even = plus_scaled(first, sums[1], cosines[k])
+            odd = Complex(gaps[1].re * vf_splat(sines[k]), gaps[1].im * vf_splat(sines[k]))
+            for j in range(2, radix // 2 + 1):
+                even = plus_scaled(even, sums[j], cosines[j * k % radix])
+                odd = plus_scaled(odd, gaps[j], sines[j * k % radix])
+            mirrored_bins(even, odd, &x[k], &x[radix - k])
+
+
+cdef inline void split_abreast(const Stage* stage, int radix, Parts source, Parts out) noexcept nogil:
+    """A last vector steps back to fit. If even one is too wide, what it spills is overwritten by the next store."""
+    cdef Py_ssize_t stride = stage.stride, count = stage.count, last = max(stride - LANES, 0), point, vector, at
+    cdef const float* twiddles = stage.twiddles
+    cdef float cosines[MOST_RADIX]
+    cdef float sines[MOST_RADIX]
+    cdef Complex x[MOST_RADIX]
+    cdef Complex by[MOST_RADIX]
+    cdef int j
+    for j in range(radix):
+        cosines[j], sines[j] = stage.cosines[j], stage.sines[j]
+    for point in range(count):
+        for j in range(1, radix):
+            by[j] = Complex(vf_splat(twiddles[2 * j - 2]), vf_splat(twiddles[2 * j - 1]))
+        twiddles += 2 * (radix - 1)
+        for vector in range((stride + LANES - 1) // LANES):
+            at = min(vector * LANES, last)
+            for j in range(radix):
+                x[j] = complex_at(source, (point + j * count) * stride + at)
+            butterfly(x, radix, cosines, sines)
+            for j in range(1, radix):
+                x[j] = turned(x[j], by[j])
+            for j in range(radix):
+                vf_store(out.re + (point * radix + j) * stride + at, x[j].re)
+                vf_store(out.im + (point * radix + j) * stride + at, x[j].im)
+
+
+cdef inline void zip_runs(vf a, vf b, int run, vf* out) noexcept nogil:
+    if run == 1:
+        vf_zip(a, b, out)
+    else:
+        vf_zip_fours(a, b, out)
+
+
+cdef inline void store_interleaved(float* out, int run, vf a, vf b, vf c, vf d) noexcept nogil:
     cdef vf even[2]
     cdef vf odd[2]
     cdef vf both[2]
     cdef int half
-    vf_zip(a, c, even)
-    vf_zip(b, d, odd)
+    zip_runs(a, c, run, even)
+    zip_runs(b, d, run, odd)
     for half in range(2):
-        vf_zip(even[half], odd[half], both)
+        zip_runs(even[half], odd[half], run, both)
         vf_store(out + 2 * half * LANES, both[0])
         vf_store(out + (2 * half + 1) * LANES, both[1])
 
 
-cdef inline void spread(Complex* x, const float* twiddles, Py_ssize_t quarter, float* re, float* im) noexcept nogil:
-    """A butterfly of the first two stages, in which each lane has twiddles of its own."""
-    cdef Complex by[3]
+cdef inline void split_along(const Stage* stage, int stride, Parts source, Parts out) noexcept nogil:
+    """In radix 4, with twiddles for each lane."""
+    cdef Py_ssize_t quarter = stage.count * stride, vector, at
+    cdef const float* twiddles = stage.twiddles
+    cdef Complex x[4]
     cdef int j
-    for j in range(3):
-        by[j] = Complex(vf_load(twiddles + 2 * j * quarter), vf_load(twiddles + (2 * j + 1) * quarter))
-    butterfly(x, by)
-    store_interleaved(re, x[0].re, x[1].re, x[2].re, x[3].re)
-    store_interleaved(im, x[0].im, x[1].im, x[2].im, x[3].im)
-
-
-cdef inline void row_stage(const Fft* fft, Py_ssize_t span, float* re, float* im) noexcept nogil:
-    """Split each FFT of `span` floats into four."""
-    cdef Py_ssize_t quarter = span // 4, whole = fft.size // 4, row, part, lane, at, j
-    cdef const float* twiddles
-    cdef Complex x[4]
-    cdef Complex by[3]
-    for part in range(fft.size // span):
-        for row in range(quarter // WIDEST):
-            twiddles = fft.twiddles + row * WIDEST * (fft.size // span)
-            for j in range(3):
-                by[j] = Complex(vf_splat(twiddles[2 * j * whole]), vf_splat(twiddles[(2 * j + 1) * whole]))
-            for lane in range(WIDEST // LANES):
-                at = part * span + row * WIDEST + lane * LANES
-                for j in range(4):
-                    x[j] = Complex(vf_load(re + at + j * quarter), vf_load(im + at + j * quarter))
-                butterfly(x, by)
-                for j in range(4):
-                    vf_store(re + at + j * quarter, x[j].re)
-                    vf_store(im + at + j * quarter, x[j].im)
-
-
-cdef inline void pair_stage(Py_ssize_t size, float* part) noexcept nogil:
-    """The last stage, where the size is not a power of four. It has no twiddles."""
-    cdef Py_ssize_t pair, lane
-    cdef float* at
-    cdef vf a, b
-    for pair in range(size // (2 * WIDEST)):
-        for lane in range(WIDEST // LANES):
-            at = part + 2 * pair * WIDEST + lane * LANES
-            a, b = vf_load(at), vf_load(at + WIDEST)
-            vf_store(at, a + b)
-            vf_store(at + WIDEST, a - b)
-
-
-cdef void add_powers(const Fft* fft, const float* one, const float* other, float centre, float* powers) noexcept nogil:
-    """Add the squared magnitudes of the FFT of `one + i other`, once each is centred and tapered."""
-    cdef Py_ssize_t size = fft.size, quarter = size // 4, span = size, i, j, at
-    cdef float* early = fft.room
-    cdef float* re = fft.room + 2 * (size + WIDEST)
-    cdef float* im = re + size + WIDEST
-    cdef Complex x[4]
-    cdef vf taper, middle = vf_splat(centre)
-    for i in range(quarter // LANES):
+    for vector in range((quarter + LANES - 1) // LANES):
+        at = vector * LANES
         for j in range(4):
-            at = i * LANES + j * quarter
-            taper = vf_load(fft.taper + at)
-            x[j] = Complex((vf_load(one + at) - middle) * taper, (vf_load(other + at) - middle) * taper)
-        spread(x, fft.twiddles + i * LANES, quarter, early + 4 * i * LANES, early + size + WIDEST + 4 * i * LANES)
-    for i in range(quarter // LANES):
-        for j in range(4):
-            at = i * LANES + j * quarter
-            x[j] = Complex(vf_load(early + at), vf_load(early + size + WIDEST + at))
-        spread(x, fft.twiddles + 6 * quarter + i * LANES, quarter, re + 4 * i * LANES, im + 4 * i * LANES)
-    while span >= 4 * WIDEST:
-        row_stage(fft, span, re, im)
-        span //= 4
-    if span > WIDEST:
-        pair_stage(size, re)
-        pair_stage(size, im)
-    for i in range(size // LANES):
-        at = i * LANES
-        x[0] = Complex(vf_load(re + at), vf_load(im + at))
-        vf_store(powers + at, vf_fma(x[0].re, x[0].re, vf_fma(x[0].im, x[0].im, vf_load(powers + at))))
+            x[j] = complex_at(source, at + j * quarter)
+        butterfly(x, 4, NULL, NULL)
+        for j in range(1, 4):
+            x[j] = turned(x[j], Complex(vf_load(twiddles), vf_load(twiddles + LANES)))
+            twiddles += 2 * LANES
+        store_interleaved(out.re + 4 * at, stride, x[0].re, x[1].re, x[2].re, x[3].re)
+        store_interleaved(out.im + 4 * at, stride, x[0].im, x[1].im, x[2].im, x[3].im)
+
+
+cdef void fft_stage(const Stage* stage, Parts source, Parts out) noexcept nogil:
+    # Given a constant, the compiler keeps a whole butterfly in registers.
+    if stage.along and stage.stride == 1:
+        split_along(stage, 1, source, out)
+    elif stage.along:
+        split_along(stage, 4, source, out)
+    elif stage.radix == 2:
+        split_abreast(stage, 2, source, out)
+    elif stage.radix == 3:
+        split_abreast(stage, 3, source, out)
+    elif stage.radix == 4:
+        split_abreast(stage, 4, source, out)
+    elif stage.radix == 5:
+        split_abreast(stage, 5, source, out)
+    elif stage.radix == 7:
+        split_abreast(stage, 7, source, out)
+    else:
+        split_abreast(stage, stage.radix, source, out)
+
+
+cdef void taper(const float* samples, float centre, const float* by, Py_ssize_t count, float* out) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        out[i] = (samples[i] - centre) * by[i]
+
+
+cdef void taper_pairs(const float* samples, float centre, const float* by, Py_ssize_t pairs, Parts out) noexcept nogil:
+    """The same, with the even samples as real parts and the odd as imaginary."""
+    cdef Py_ssize_t i
+    for i in range(pairs):
+        out.re[i] = (samples[2 * i] - centre) * by[2 * i]
+        out.im[i] = (samples[2 * i + 1] - centre) * by[2 * i + 1]
+
+
+cdef void untangle(Parts source, Parts twiddles, Py_ssize_t pairs, Parts out) noexcept nogil:
+    """From the FFT of such pairs, with its first bin again at its end, to twice the spectrum of the samples."""
+    cdef Py_ssize_t vector, low, high
+    cdef Complex x, mirror, even, odd
+    for vector in range(pairs // 2 // LANES + 1):
+        low, high = vector * LANES, pairs + 1 - (vector + 1) * LANES
+        x, mirror = complex_at(source, low), complex_at(source, high)
+        mirror = Complex(vf_reverse(mirror.re), vf_reverse(mirror.im))
+        even = Complex(x.re + mirror.re, x.im - mirror.im)
+        odd = turned(Complex(x.im + mirror.im, mirror.re - x.re), complex_at(twiddles, low))
+        vf_store(out.re + low, even.re + odd.re)
+        vf_store(out.im + low, even.im + odd.im)
+        vf_store(out.re + high, vf_reverse(even.re - odd.re))
+        vf_store(out.im + high, vf_reverse(odd.im - even.im))
+
+
+cdef void add_powers(Parts source, Py_ssize_t count, float* powers) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        powers[i] += source.re[i] * source.re[i] + source.im[i] * source.im[i]

@@ -4,21 +4,36 @@ from libc.stdint cimport int8_t, int32_t, uint8_t
 
 cdef enum:
     WIDEST = 16       # the most lanes of any path; rows are padded to a multiple of it
-    TILE = 128        # eight of the widest vectors; the filter and TPSW may read and write this far past their ends
-    FIR_DELAY = 13    # of the filter, in output samples; each phase has twice as many taps
-    MOST_PHASES = 16  # which is the largest factor of decimation
-    FIR_STRIDE = 416  # between the rows of its input: whole cache lines, for 26 past samples, 256 new, and a tile
-    COLUMNS = 128     # a window of audio is searched for its extremes as rows of this many samples
+    TILE = 128        # eight of the widest vectors; TPSW may read and write this far past its ends
+    FIR_DELAY = 13    # of the filter, in output samples
+    FIR_EACH = 120    # the most outputs that a lane makes in one call
+    FIR_COLUMNS = 161  # vectors in a row of its input: for those, twice the delay, and what spills
+    MOST_RADIX = 61   # of a stage of the FFT
     SWEEP = 8         # vectors of rows that go through a tree together
     LSTM_CHUNK = 64   # pulses taken through each stage of the network together
     MAX_WIDTH = 256   # of the network's input and of every layer
 
 
-cdef struct Fft:
-    Py_ssize_t size         # a power of two, from 4 * WIDEST
-    const float* taper
-    const float* twiddles   # [the first two stages][bins 1 to 3 of a butterfly][cosine, sine][size / 4]
-    float* room             # 4 * (size + WIDEST)
+cdef struct Extremes:
+    float low, high
+
+cdef struct Fir:
+    Py_ssize_t factor
+    const float* taps   # [phase][FIR_DELAY], from the centre outwards. The first phase has only the centre's
+    float* room         # [phase][FIR_COLUMNS][lane]
+
+cdef struct Parts:
+    # Of complex numbers.
+    float* re
+    float* im
+
+cdef struct Stage:
+    # Of an FFT whose size is radix * stride * count. It may read and write 4 * WIDEST past that.
+    Py_ssize_t radix, stride, count
+    bint along              # if the radix is 4, and the stride is 1 or 4 and less than the lanes
+    const float* twiddles   # [point][bin from 1][cosine, sine], or if `along` [vector][bin from 1][cosine, sine][lane]
+    const float* cosines    # of each multiple of a turn over the radix
+    const float* sines
 
 cdef struct Tree:
     int32_t first, end   # of its splits
@@ -70,11 +85,15 @@ cdef struct Stream:
 cdef struct Loops:
     int lanes, weight_run, zero_point
     bint (*all_finite)(const float*, Py_ssize_t) noexcept nogil
-    void (*subtract)(const float*, float, Py_ssize_t, float*) noexcept nogil
-    void (*column_extremes)(const float*, Py_ssize_t, float*, float*) noexcept nogil
-    void (*deal)(const float*, Py_ssize_t, Py_ssize_t, float*) noexcept nogil
-    void (*fir)(const float*, const float*, Py_ssize_t, float*, Py_ssize_t) noexcept nogil
-    void (*add_powers)(const Fft*, const float*, const float*, float, float*) noexcept nogil
+    float (*total)(const float*, Py_ssize_t) noexcept nogil
+    Extremes (*subtract)(const float*, float, Py_ssize_t, float*) noexcept nogil
+    Py_ssize_t (*count_equal)(const float*, Py_ssize_t, float) noexcept nogil
+    void (*fir)(const Fir*, const float*, Py_ssize_t, float*) noexcept nogil
+    void (*taper)(const float*, float, const float*, Py_ssize_t, float*) noexcept nogil
+    void (*taper_pairs)(const float*, float, const float*, Py_ssize_t, Parts) noexcept nogil
+    void (*fft_stage)(const Stage*, Parts, Parts) noexcept nogil
+    void (*untangle)(Parts, Parts, Py_ssize_t, Parts) noexcept nogil
+    void (*add_powers)(Parts, Py_ssize_t, float*) noexcept nogil
     void (*tpsw)(const SplitWindow*, const float*, float*, float*) noexcept nogil
     void (*sweep)(const Tree*, const Split*, const float*, float*) noexcept nogil
     void (*lstm)(const Network*, const float*, const Stream*, Py_ssize_t, float*) noexcept nogil

@@ -20,6 +20,8 @@ static inline vf vf_swap_where(vf a, vf old, vf b, vf x, vf limit) {
     return vbslq_f32(vandq_u32(vceqq_f32(a, old), vcgeq_f32(x, limit)), b, a);
 }
 static inline void vf_zip(vf a, vf b, vf *out) { out[0] = vzip1q_f32(a, b), out[1] = vzip2q_f32(a, b); }
+static inline void vf_zip_fours(vf a, vf b, vf *out) { out[0] = a, out[1] = b; }
+static inline vf vf_reverse(vf a) { return vrev64q_f32(vextq_f32(a, a, 2)); }
 static inline vf vf_sum(vf a) {
     a += vextq_f32(a, a, 2);
     return a + vrev64q_f32(a);

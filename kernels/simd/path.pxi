@@ -8,6 +8,9 @@ from libc.string cimport memcpy, memset
 from loops cimport *
 from primitives cimport *
 
+cdef extern from *:
+    const int HALVINGS "((LANES > 1) + (LANES > 2) + (LANES > 4) + (LANES > 8))"   # of a vector, down to one lane
+
 include "scans.pxi"
 include "fir.pxi"
 include "fft.pxi"
@@ -25,6 +28,9 @@ cdef inline void store_block(float* out, const vf* block) noexcept nogil:
 
 
 cdef Loops table = Loops(
-    LANES, WEIGHT_RUN, ZERO_POINT, all_finite, subtract, column_extremes, deal, fir, add_powers, tpsw, sweep, lstm
+    LANES, WEIGHT_RUN, ZERO_POINT,
+    all_finite, total, subtract, count_equal, fir,
+    taper, taper_pairs, fft_stage, untangle, add_powers,
+    tpsw, sweep, lstm,
 )
 LOOPS = PyCapsule_New(&table, b"skerry.loops", NULL)

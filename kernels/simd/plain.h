@@ -15,6 +15,8 @@ static inline vf vf_max(vf a, vf b) { return a > b ? a : b; }
 static inline vf vf_replace_above(vf a, vf limit, vf b) { return a > limit ? b : a; }
 static inline vf vf_swap_where(vf a, vf old, vf b, vf x, vf limit) { return a == old && x >= limit ? b : a; }
 static inline void vf_zip(vf a, vf b, vf *out) { out[0] = a, out[1] = b; }
+#define vf_zip_fours vf_zip
+static inline vf vf_reverse(vf a) { return a; }
 static inline vf vf_sum(vf a) { return a; }
 #ifdef FP_FAST_FMAF
 static inline vf vf_fma(vf a, vf b, vf c) { return fmaf(a, b, c); }

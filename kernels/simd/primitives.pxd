@@ -23,6 +23,8 @@ cdef extern from * nogil:
     vf vf_replace_above(vf a, vf limit, vf b)   # b where a > limit, else a
     vf vf_swap_where(vf a, vf old, vf b, vf x, vf limit)   # b where a == old and x >= limit, else a
     void vf_zip(vf a, vf b, vf* out)            # two vectors: the lanes of a and of b by turns
+    void vf_zip_fours(vf a, vf b, vf* out)      # the same, four lanes at a time
+    vf vf_reverse(vf a)
     vf vf_sum(vf a)                             # the total in every lane, by adding the halves again and again
     # Sixteen floats, each within 127, rounded to the nearest with ties to even.
     void vf_store_int8(int8_t* p, const vf* block)

@@ -19,26 +19,57 @@ cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
     return lanes[0] == 0
 
 
-cdef void subtract(const float* samples, float offset, Py_ssize_t count, float* out) noexcept nogil:
+cdef float total(const float* values, Py_ssize_t count) noexcept nogil:
+    """In one order on every path."""
+    cdef vf sums[2 * WIDEST]
+    cdef float lanes[2 * WIDEST]
+    cdef Py_ssize_t rows = count // (2 * WIDEST), row, j
+    for j in range(2 * WIDEST // LANES):
+        sums[j] = vf_splat(0)
+    for row in range(rows):
+        for j in range(2 * WIDEST // LANES):
+            sums[j] = sums[j] + vf_load(values + row * 2 * WIDEST + j * LANES)
+    for j in range(2 * WIDEST // LANES):
+        vf_store(lanes + j * LANES, sums[j])
+    for j in range(1, 2 * WIDEST):
+        lanes[0] += lanes[j]
+    for j in range(rows * 2 * WIDEST, count):
+        lanes[0] += values[j]
+    return lanes[0]
+
+
+cdef Extremes subtract(const float* samples, float offset, Py_ssize_t count, float* out) noexcept nogil:
+    """Gives the extremes of the differences. The last vectors step back to fit."""
+    cdef Extremes found = Extremes(FLT_MAX, -FLT_MAX)
+    cdef vf low = vf_splat(FLT_MAX), high = -low, by = vf_splat(offset)
+    cdef vf x[4]
+    cdef float lanes[2 * WIDEST]
+    cdef Py_ssize_t block, at, j
+    if count < 4 * LANES:
+        for j in range(count):
+            out[j] = samples[j] - offset
+            found = Extremes(min(found.low, out[j]), max(found.high, out[j]))
+        return found
+    for block in range((count + 4 * LANES - 1) // (4 * LANES)):
+        at = min(block * 4 * LANES, count - 4 * LANES)
+        for j in range(4):
+            x[j] = vf_load(samples + at + j * LANES) - by
+        for j in range(4):
+            vf_store(out + at + j * LANES, x[j])
+        low = vf_min(low, vf_min(vf_min(x[0], x[1]), vf_min(x[2], x[3])))
+        high = vf_max(high, vf_max(vf_max(x[0], x[1]), vf_max(x[2], x[3])))
+    for j in range(HALVINGS):
+        vf_zip(low, low, x)
+        vf_zip(high, high, x + 2)
+        low, high = vf_min(x[0], x[1]), vf_max(x[2], x[3])
+    vf_store(lanes, low)
+    vf_store(lanes + WIDEST, high)
+    return Extremes(lanes[0], lanes[WIDEST])
+
+
+cdef Py_ssize_t count_equal(const float* values, Py_ssize_t count, float level) noexcept nogil:
     cdef Py_ssize_t i
+    cdef int found = 0
     for i in range(count):
-        out[i] = samples[i] - offset
-
-
-cdef void column_extremes(const float* samples, Py_ssize_t size, float* lows, float* highs) noexcept nogil:
-    """Of samples that lie in rows of COLUMNS."""
-    cdef Py_ssize_t done = size - size % (4 * COLUMNS), block, i, j
-    cdef const float* at
-    cdef vf a, b, c, d
-    for j in range(min(size, <Py_ssize_t>COLUMNS)):
-        lows[j] = highs[j] = samples[j]
-    for block in range(size // (4 * COLUMNS)):
-        for i in range(COLUMNS // LANES):
-            j = i * LANES
-            at = samples + 4 * block * COLUMNS + j
-            a, b, c, d = vf_load(at), vf_load(at + COLUMNS), vf_load(at + 2 * COLUMNS), vf_load(at + 3 * COLUMNS)
-            vf_store(lows + j, vf_min(vf_load(lows + j), vf_min(vf_min(a, b), vf_min(c, d))))
-            vf_store(highs + j, vf_max(vf_load(highs + j), vf_max(vf_max(a, b), vf_max(c, d))))
-    for i in range(size - done):
-        j = i % COLUMNS
-        lows[j], highs[j] = min(lows[j], samples[done + i]), max(highs[j], samples[done + i])
+        found += values[i] == level
+    return found

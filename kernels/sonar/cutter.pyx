@@ -7,14 +7,15 @@ import numpy as np
 from skerry.kernels.errors import SkerryError
 from skerry.kernels.paths import active_path
 
-from loops cimport COLUMNS, Loops, loops_of
+from loops cimport Extremes, Loops, loops_of
 
 include "../buffers.pxi"
 
 cdef enum:
     PARTS = 64   # of a window, each of which may be flat
 
-# `flat` counts the samples in the parts that hold one value throughout, and `flat_level` is the last such value.
+# A window's extremes, and how many samples lie at each. `flat` counts the samples in the parts that hold one value
+# throughout, and `flat_level` is the last such value.
 Gauge = namedtuple("Gauge", "low high at_low at_high flat flat_level")
 cdef object new_tuple = tuple.__new__   # Quicker than a named tuple's constructor.
 
@@ -23,22 +24,22 @@ cdef class WindowCutter:
     cdef const Loops* loops
     cdef object window
     cdef float* held
-    cdef Py_ssize_t size, filled
+    cdef Extremes[::1] extremes   # of each part
+    cdef Py_ssize_t size, part_size, filled
     cdef float offset
 
     def __init__(self, Py_ssize_t size):
         if size < 1:
             raise SkerryError(f"a window needs at least one sample, not {size}")
-        self.window = empty(size, FLOAT32)
-        self.held = <float*>buffer_of(self.window).data
-        self.size = size
+        self.size, self.part_size = size, max(size // PARTS, 1)
+        self.extremes = np.zeros((size + self.part_size - 1) // self.part_size, "f4,f4")
         self.loops = loops_of(active_path())
 
     def cut(self, samples, use):
-        """Return `use(window, offset)` for each window that these samples complete.
+        """Return `use(window, offset, gauge)` for each window that these samples complete.
 
         `offset` is the window's first sample, and has been taken off them all: a filter that starts from zero
-        would hear a standing offset as a click. The window's memory is used again after the call.
+        would hear a standing offset as a click.
         """
         samples = as_contiguous(samples, FLOAT32)
         cdef Buffer source = buffer_of(samples)
@@ -51,54 +52,45 @@ cdef class WindowCutter:
         results = []
         while left:
             if not self.filled:
-                self.offset = given[0]
+                self.window, self.offset = None, given[0]  # First, so that its memory can be used again.
+                self.window = empty(self.size, FLOAT32)
+                self.held = <float*>buffer_of(self.window).data
             count = min(left, self.size - self.filled)
-            self.loops.subtract(given, self.offset, count, self.held + self.filled)  # Too brief to give up the GIL.
+            self.hold(given, count)  # Too brief to give up the GIL.
             given += count
             left -= count
-            self.filled = (self.filled + count) % self.size
-            if not self.filled:
-                results.append(use(self.window, self.offset))
+            if self.filled == self.size:
+                self.filled = 0
+                results.append(use(self.window, self.offset, self.gauge()))
         return results
 
+    cdef void hold(self, const float* samples, Py_ssize_t count) noexcept:
+        cdef Extremes* part = &self.extremes[self.filled // self.part_size]
+        cdef Py_ssize_t begun = self.filled % self.part_size, more
+        cdef Extremes found
+        while count:
+            more = min(count, self.part_size - begun)
+            found = self.loops.subtract(samples, self.offset, more, self.held + self.filled)
+            part[0] = both(part[0], found) if begun else found
+            self.filled += more
+            samples, count, part, begun = samples + more, count - more, part + 1, 0
 
-def gauge(window):
-    """A window's extremes, how many samples lie at each, and how much of it is flat."""
-    window = as_contiguous(window, FLOAT32)
-    cdef Buffer source = buffer_of(window)
-    if not source.size:
-        raise SkerryError("an empty window has no extremes")
-    cdef const float* samples = <const float*>source.data
-    cdef Py_ssize_t size = source.size, step = max(size // PARTS, 1), i, at_low = 0, at_high = 0, flat = 0
-    cdef const Loops* loops = loops_of(active_path())
-    cdef float lows[COLUMNS]
-    cdef float highs[COLUMNS]
-    cdef float low = samples[0], high = low, flat_level = 0
-    with nogil:
-        loops.column_extremes(samples, size, lows, highs)
-        for i in range(min(size, <Py_ssize_t>COLUMNS)):
-            low, high = min(low, lows[i]), max(high, highs[i])
-        for i in range(min(size, <Py_ssize_t>COLUMNS)):  # In sound audio, only two columns are read again.
-            if lows[i] == low:
-                at_low += count_in_column(samples + i, size - i, low)
-            if highs[i] == high:
-                at_high += count_in_column(samples + i, size - i, high)
-        for i in range(size // step):
-            if is_flat(samples + i * step, step):
-                flat, flat_level = flat + step, samples[i * step]
-    return new_tuple(Gauge, (low, high, at_low, at_high, flat, flat_level))
-
-
-cdef inline Py_ssize_t count_in_column(const float* samples, Py_ssize_t size, float level) noexcept nogil:
-    cdef Py_ssize_t row, found = 0
-    for row in range((size + COLUMNS - 1) // COLUMNS):
-        found += samples[row * COLUMNS] == level
-    return found
+    cdef gauge(self):
+        cdef Extremes whole = self.extremes[0], part
+        cdef Py_ssize_t at_low = 0, at_high = 0, flat = 0, count, i
+        cdef float flat_level = 0
+        for i in range(self.extremes.shape[0]):
+            whole = both(whole, self.extremes[i])
+        for i in range(self.extremes.shape[0]):  # In sound audio, only two parts are read again.
+            part, count = self.extremes[i], min(self.part_size, self.size - i * self.part_size)
+            if part.low == whole.low:
+                at_low += self.loops.count_equal(self.held + i * self.part_size, count, whole.low)
+            if part.high == whole.high:
+                at_high += self.loops.count_equal(self.held + i * self.part_size, count, whole.high)
+            if part.low == part.high and count == self.part_size:
+                flat, flat_level = flat + count, part.low
+        return new_tuple(Gauge, (whole.low, whole.high, at_low, at_high, flat, flat_level))
 
 
-cdef inline bint is_flat(const float* samples, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        if samples[i] != samples[0]:
-            return False
-    return True
+cdef inline Extremes both(Extremes one, Extremes other) noexcept:
+    return Extremes(min(one.low, other.low), max(one.high, other.high))

@@ -3,6 +3,7 @@ from numpy.typing import ArrayLike
 from skerry.kernels.arrays import Array, Floats
 
 MAX_FACTOR: int
+FILTER_DELAY: int
 
 def lowpass(factor: int) -> Array: ...
 

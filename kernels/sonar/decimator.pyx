@@ -9,17 +9,14 @@ from skerry.kernels.errors import SkerryError
 from skerry.kernels.guard import Guard
 from skerry.kernels.paths import active_path
 
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memcpy, memset
 
-from loops cimport FIR_DELAY, FIR_STRIDE, MOST_PHASES, TILE, Loops, loops_of
+from loops cimport FIR_COLUMNS, FIR_DELAY, FIR_EACH, WIDEST, Fir, Loops, loops_of
 
 include "../buffers.pxi"
 
-MAX_FACTOR = MOST_PHASES
-
-cdef enum:
-    HISTORY = 2 * FIR_DELAY
-    CHUNK = 256             # outputs made at a time, so that the phases stay in the nearest cache
+MAX_FACTOR = 16
+FILTER_DELAY = FIR_DELAY
 
 
 def lowpass(factor):
@@ -39,17 +36,23 @@ cdef class Decimator:
     cdef readonly Py_ssize_t factor
     cdef object guard
     cdef const Loops* loops
-    cdef const float[::1] taps
-    cdef float[::1] phases    # sample i lies in row i % factor; a full column yields an output
-    cdef Py_ssize_t pending   # samples in the unfinished column
+    cdef Fir fir
+    cdef float[::1] taps, room
+    cdef float[::1] past      # the latest samples, as many as the filter is long
+    cdef float[::1] staged    # for the input of a call that starts in the past, or runs off the end of the samples
+    cdef Py_ssize_t due       # samples that will come before the next one that completes an output
 
     def __init__(self, factor):
         self.factor = operator.index(factor)
         if not 2 <= self.factor <= MAX_FACTOR:
             raise SkerryError(f"the decimation factor must be from 2 to {MAX_FACTOR}, not {factor}")
-        self.taps = lowpass(self.factor)[1:].reshape(HISTORY, self.factor).T.astype(np.float32).ravel()
-        self.phases = cache_aligned(np.zeros(self.factor * FIR_STRIDE, np.float32))
         self.loops = loops_of(active_path())
+        outer_half = lowpass(self.factor)[FIR_DELAY * self.factor : 2 * FIR_DELAY * self.factor]
+        self.taps = outer_half.reshape(FIR_DELAY, self.factor).T.astype(np.float32).ravel()
+        self.room = cache_aligned(np.zeros(self.factor * FIR_COLUMNS * self.loops.lanes, np.float32))
+        self.staged = np.zeros(len(self.room), np.float32)
+        self.past = np.zeros(2 * FIR_DELAY * self.factor, np.float32)
+        self.fir = Fir(self.factor, &self.taps[0], &self.room[0])
         self.guard = Guard(self)
         self.reset()
 
@@ -59,8 +62,8 @@ cdef class Decimator:
             self.clear()
 
     cdef void clear(self) noexcept:
-        memset(&self.phases[0], 0, self.factor * FIR_STRIDE * sizeof(float))
-        self.pending = self.factor - 1
+        memset(&self.past[0], 0, self.past.shape[0] * sizeof(float))
+        self.due = 0
 
     def process(self, samples):
         """Return the float32 outputs that these mono samples complete."""
@@ -80,7 +83,7 @@ cdef class Decimator:
         with self.guard:
             if is_window:
                 self.clear()
-            decimated = empty((self.pending + source.size) // self.factor, FLOAT32)
+            decimated = empty((source.size - self.due + self.factor - 1) // self.factor, FLOAT32)
             out = <float*>buffer_of(decimated).data
             with nogil:
                 finite = is_window or self.loops.all_finite(<const float*>source.data, source.size)
@@ -91,26 +94,26 @@ cdef class Decimator:
         return decimated
 
     cdef void run(self, const float* samples, Py_ssize_t count, float* out) noexcept nogil:
-        cdef float* phases = &self.phases[0]
-        cdef float outputs[CHUNK + TILE]
-        cdef Py_ssize_t factor = self.factor, used, columns, phase
-        while self.pending + count >= factor:
-            columns = min((self.pending + count) // factor, <Py_ssize_t>CHUNK)
-            used = columns * factor - self.pending
-            self.hold(samples, factor - self.pending)
-            self.loops.deal(samples + used - (columns - 1) * factor, columns - 1, factor, phases + HISTORY + 1)
-            self.loops.fir(phases, &self.taps[0], factor, outputs, columns)
-            memcpy(out, outputs, columns * sizeof(float))
-            for phase in range(factor):
-                memmove(phases + phase * FIR_STRIDE, phases + phase * FIR_STRIDE + columns, HISTORY * sizeof(float))
-            self.pending = 0
-            samples += used
-            count -= used
-            out += columns
-        self.hold(samples, count)
+        cdef float outputs[(FIR_EACH + 1) * WIDEST]
+        cdef Py_ssize_t factor = self.factor, lanes = self.loops.lanes, length = self.past.shape[0], made, each, needed
+        cdef const float* given
+        while self.due < count:
+            made = min((count - self.due + factor - 1) // factor, FIR_EACH * lanes)
+            each = (made + lanes - 1) // lanes
+            given, needed = samples + self.due - length, each * lanes * factor + length + lanes
+            if self.due < length or self.due - length + needed > count:
+                given = self.stage(samples, self.due - length, min(self.due - length + needed, count))
+            self.loops.fir(&self.fir, given, each, outputs)
+            memcpy(out, outputs, made * sizeof(float))
+            out += made
+            self.due += made * factor
+        self.due -= count
+        memcpy(&self.past[0], self.stage(samples, count - length, count), length * sizeof(float))
 
-    cdef inline void hold(self, const float* samples, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t i
-        for i in range(count):
-            self.phases[(self.pending + i) * FIR_STRIDE + HISTORY] = samples[i]
-        self.pending += count
+    cdef const float* stage(self, const float* samples, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Those before sample 0 come from the past."""
+        cdef Py_ssize_t old = max(-first, 0)
+        cdef float* staged = &self.staged[0]
+        memcpy(staged, &self.past[0] + self.past.shape[0] - old, old * sizeof(float))
+        memcpy(staged + old, samples + first + old, (end - first - old) * sizeof(float))
+        return staged

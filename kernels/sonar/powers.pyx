@@ -4,15 +4,19 @@ import numpy as np
 
 from skerry.kernels.errors import SkerryError
 
-from libc.math cimport log10f, rint
+from libc.math cimport INFINITY, fabs, log10f, pow, rint, sqrt
 from libc.string cimport memcpy
 
 include "../buffers.pxi"
+include "../ranks.pxi"
 include "sums.pxi"
 
 cdef enum:
     LONGEST = 8   # of the seconds that a median is taken over
     BESIDE = 5    # bins from a line to the sea on either side
+
+include "curves.pxi"
+include "tenure.pxi"
 
 
 cdef inline float median(float* values, Py_ssize_t count) noexcept nogil:
@@ -66,25 +70,33 @@ cdef class Octaves:
     """Each octave's level in the latest `seconds`: of all its sound, and of that between its lines."""
 
     cdef readonly object latest_db   # [second, as a ring][all, between the lines][octave]
+    cdef readonly object steps_db    # of all the sound in each octave, from one second to the next, on average
     cdef float[:, :, ::1] ring
+    cdef double[::1] steps
     cdef const Py_ssize_t[::1] edges
     cdef readonly Py_ssize_t added
-    cdef float line_height, least
+    cdef float line_height, least, most_step_db
 
-    def __init__(self, edges_hz, seconds, line_height, least):
+    def __init__(self, edges_hz, seconds, line_height, least, most_step_db):
         if len(edges_hz) < 2 or edges_hz[0] < 0 or (np.diff(edges_hz) < 1).any() or not 0 < seconds <= LONGEST:
             raise SkerryError(f"octaves need rising edges, and from 1 to {LONGEST} seconds")
         self.edges, self.line_height, self.least = np.array(edges_hz, np.intp), line_height, least
         self.ring = self.latest_db = np.zeros((seconds, 2, len(edges_hz) - 1), np.float32)
+        self.steps = self.steps_db = np.zeros(len(edges_hz) - 1)
+        self.most_step_db = most_step_db
 
-    def add(self, power, heights):
-        """Takes a second, and how high each bin stands over its background. Gives its levels, and the medians."""
+    def add(self, power, heights, double memory_s):
+        """Takes a second, and how high each bin stands over its background. Gives the median levels.
+
+        The steps are averaged over `memory_s`.
+        """
         power, heights = as_contiguous(power, FLOAT32), as_contiguous(heights, FLOAT32)
         cdef Py_ssize_t seconds = self.ring.shape[0], count = self.ring.shape[2], now = self.added % seconds, at, i
         cdef const float* powers = spectrum_of(power, self.edges[count])
         cdef const float* over = spectrum_of(heights, self.edges[count])
         cdef float column[LONGEST]
         cdef double between
+        cdef float level_db, step_db
         medians = empty((2, count), FLOAT32)
         cdef float* out = <float*>buffer_of(medians).data
         with nogil:
@@ -93,15 +105,18 @@ cdef class Octaves:
                 for i in range(self.edges[at], self.edges[at + 1]):
                     between += powers[i] / (over[i] * over[i]) if over[i] > self.line_height else powers[i]
                 i = self.edges[at]
-                self.ring[now, 0, at] = 10 * log10f(total(powers + i, self.edges[at + 1] - i) + self.least)
-                self.ring[now, 1, at] = 10 * log10f(between + self.least)
+                level_db = 10 * log10f(total(powers + i, self.edges[at + 1] - i) + self.least)
+                if self.added:
+                    step_db = min(fabs(level_db - self.ring[(self.added - 1) % seconds, 0, at]), self.most_step_db)
+                    self.steps[at] += (step_db - self.steps[at]) / memory_s
+                self.ring[now, 0, at], self.ring[now, 1, at] = level_db, 10 * log10f(between + self.least)
             self.added += 1
             seconds = min(seconds, self.added)
             for at in range(2 * count):
                 for i in range(seconds):
                     column[i] = self.ring[i, at // count, at % count]
                 out[at] = median(column, seconds)
-        return self.latest_db[now].copy(), medians
+        return medians
 
 
 cdef class LinePowers:
@@ -122,33 +137,31 @@ cdef class LinePowers:
         self.added += 1
 
     def medians(self, lines_hz):
-        """Three rows: the power in each line, below it, and above it."""
-        lines_hz = as_contiguous(lines_hz, float)
-        cdef Buffer lines = buffer_of(lines_hz)
-        cdef Py_ssize_t seconds = max(min(self.added, self.ring.shape[0]), 1), line, side, i
-        cdef float column[LONGEST]
+        """For each line its power, and that less the sea's on both sides."""
         cdef double hz
-        medians = empty((3, lines.size), FLOAT32)
-        cdef float* out = <float*>buffer_of(medians).data
-        for line in range(lines.size):
-            for side in range(3):
-                hz = (<const double*>lines.data)[line] + (0 if side == 0 else -BESIDE if side == 1 else BESIDE)
-                for i in range(seconds):
-                    column[i] = self.around(&self.ring[i, 0], hz)
-                out[side * lines.size + line] = median(column, seconds)
-        return medians
+        cdef float power
+        powers, clear = [], []
+        for hz in lines_hz:
+            power = self.median_around(hz)
+            powers.append(power)
+            clear.append(power - self.median_around(hz - BESIDE) - self.median_around(hz + BESIDE))
+        return powers, clear
 
     def over_the_sea(self, power, lines_hz):
         """What these lines together add to one spectrum."""
-        power, lines_hz = as_contiguous(power, FLOAT32), as_contiguous(lines_hz, float)
+        power = as_contiguous(power, FLOAT32)
         cdef const float* powers = spectrum_of(power, self.ring.shape[1])
-        cdef Buffer lines = buffer_of(lines_hz)
         cdef double added = 0, hz
-        cdef Py_ssize_t line
-        for line in range(lines.size):
-            hz = (<const double*>lines.data)[line]
+        for hz in lines_hz:
             added += self.around(powers, hz) - (self.around(powers, hz - BESIDE) + self.around(powers, hz + BESIDE)) / 2
         return added
+
+    cdef float median_around(self, double hz) noexcept:
+        cdef Py_ssize_t seconds = max(min(self.added, self.ring.shape[0]), 1), i
+        cdef float column[LONGEST]
+        for i in range(seconds):
+            column[i] = self.around(&self.ring[i, 0], hz)
+        return median(column, seconds)
 
     cdef inline float around(self, const float* powers, double hz) noexcept nogil:
         cdef Py_ssize_t last = self.ring.shape[1] - 1, at = <Py_ssize_t>rint(min(hz, last + 1) if hz > 1 else 1)

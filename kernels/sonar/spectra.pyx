@@ -1,33 +1,39 @@
-"""From a window's samples to its spectrum, and from that to wider cells."""
+"""All that takes a Fourier transform. Here, a model's spectrum of a window, and its wider cells."""
+
+from functools import lru_cache
 
 import numpy as np
 
 from skerry.kernels.arrays import cache_aligned
 from skerry.kernels.errors import SkerryError
 from skerry.kernels.paths import active_path
+from skerry.kernels.sonar.whitening import tpsw
 
+cimport cython
 from libc.float cimport FLT_MIN
 from libc.math cimport log10f, sqrtf
 from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memmove, memset
 
-from loops cimport WIDEST, Fft, Loops, loops_of
+from loops cimport MOST_RADIX, WIDEST, Loops, Parts, Stage, loops_of, padded
 
 include "../buffers.pxi"
 include "sums.pxi"
+include "fourier.pxi"
+include "frames.pxi"
+include "beats.pxi"
 
 
 cdef class Spectra:
     """The RMS magnitudes of `frames` Hamming frames, spread evenly over a window, from bin `first` on.
 
-    A power of two, which is what training chooses, is transformed on the vector path, and any other size by numpy.
+    Two frames at a time are the parts of one complex FFT. Their powers at a bin add up to the mean of its own, there
+    and at the bin's mirror image.
     """
 
-    cdef const Loops* loops
-    cdef Fft fft
-    cdef const float[::1] taper, twiddles
-    cdef const int32_t[:, ::1] places   # where the FFT leaves each bin, and its mirror image
-    cdef float[::1] room, powers, blank
+    cdef Fourier fourier
+    cdef const float[::1] taper
+    cdef float[::1] powers
     cdef Py_ssize_t size, frames, hop, first, bins
 
     def __init__(self, size, fft_size, frames, first, bins):
@@ -36,75 +42,42 @@ cdef class Spectra:
         self.size, self.frames, self.first, self.bins = size, frames, first, bins
         self.hop = (size - fft_size) // (frames - 1)
         self.taper = cache_aligned((np.hamming(fft_size) / fft_size).astype(np.float32))
-        if fft_size < 4 * WIDEST or fft_size & (fft_size - 1):
-            return
-        wanted = first + np.arange(bins)
-        self.places = places_of(np.stack([wanted, (fft_size - wanted) % fft_size]), fft_size)
-        self.twiddles = cache_aligned(twiddles_of(fft_size))
-        self.room = cache_aligned(np.zeros(4 * (fft_size + WIDEST), np.float32))
-        self.powers, self.blank = cache_aligned(np.zeros(fft_size, np.float32)), np.zeros(fft_size, np.float32)
-        self.fft = Fft(fft_size, &self.taper[0], &self.twiddles[0], &self.room[0])
-        self.loops = loops_of(active_path())
+        self.fourier, self.powers = Fourier(fft_size), cache_aligned(np.zeros(2 * bins, np.float32))
 
     def line(self, window):
         window = as_contiguous(window, FLOAT32)
         cdef Buffer source = buffer_of(window)
         if source.size != self.size:
             raise SkerryError(f"a window has {self.size} samples, not {source.size}")
-        cdef float centre = mean(<const float*>source.data, self.size)
-        if self.loops == NULL:
-            return self.by_numpy(window.ravel() - centre)
         line = empty(self.bins, FLOAT32)
-        cdef float* out = <float*>buffer_of(line).data
+        cdef float* out = floats_of(line)
+        cdef float* powers = &self.powers[0]
+        cdef float share = <float>0.5 / self.frames
+        cdef Py_ssize_t bins = self.bins, i
         with nogil:
-            self.add_frames(<const float*>source.data, centre)
-            self.magnitudes(out)
+            self.add_frames(<const float*>source.data, powers)
+            for i in range(bins):
+                out[i] = sqrtf((powers[i] + powers[2 * bins - 1 - i]) * share)
         return line
 
-    cdef by_numpy(self, centred):
-        frames = centred[self.hop * np.arange(self.frames)[:, None] + np.arange(len(self.taper))] * self.taper
-        transforms = np.fft.rfft(frames)[:, self.first : self.first + self.bins]
-        return np.sqrt(np.mean(np.abs(transforms) ** 2, axis=0))
-
-    cdef void add_frames(self, const float* window, float centre) noexcept nogil:
-        cdef Py_ssize_t _pair
-        cdef float* powers = &self.powers[0]
-        memset(powers, 0, self.fft.size * sizeof(float))
-        for _pair in range(self.frames // 2):
-            self.loops.add_powers(&self.fft, window, window + self.hop, centre, powers)
-            window += 2 * self.hop
-        if self.frames % 2:  # The last frame's partner is silent, once it is centred.
-            self.blank[:] = centre
-            self.loops.add_powers(&self.fft, window, &self.blank[0], centre, powers)
-
-    cdef void magnitudes(self, float* out) noexcept nogil:
-        """The powers of two real frames at a bin add up to the mean of their pair's, there and at its mirror image."""
-        cdef const float* powers = &self.powers[0]
-        cdef const int32_t* own = &self.places[0, 0]
-        cdef const int32_t* mirrored = &self.places[1, 0]
-        cdef float share = <float>0.5 / self.frames
-        cdef Py_ssize_t i
-        for i in range(self.bins):
-            out[i] = powers[own[i]] + powers[mirrored[i]]
-        for i in range(self.bins):  # Apart, so that the roots are taken in vectors.
-            out[i] = sqrtf(out[i] * share)
-
-
-cdef twiddles_of(size):
-    """In the second stage, four neighbours share each twiddle."""
-    points = np.arange(size // 4)
-    angles = -2 * np.pi / size * np.arange(1, 4)[:, None] * np.stack([points, points // 4 * 4])[:, None]
-    return np.stack([np.cos(angles), np.sin(angles)], axis=2).astype(np.float32)
-
-
-cdef places_of(bins, size):
-    """Each stage takes the next digit of a bin's number, from the lowest, and makes it the highest that is free."""
-    places, rest, span = 4 * (bins % 4) + bins // 4 % 4, bins // WIDEST, size
-    while span > WIDEST:
-        radix = min(span // WIDEST, 4)
-        span //= radix
-        places, rest = places + rest % radix * span, rest // radix
-    return places.astype(np.int32)
+    cdef int add_frames(self, const float* window, float* powers) except -1 nogil:
+        """The powers are those of the bins, and then of their mirror images."""
+        cdef const Loops* loops = self.fourier.loops
+        cdef Parts* values = &self.fourier.values
+        cdef Py_ssize_t size = self.fourier.size, mirrored = size + 1 - self.first - self.bins, pair
+        cdef float centre = loops.total(window, self.size) / self.size
+        memset(powers, 0, 2 * self.bins * sizeof(float))
+        for pair in range((self.frames + 1) // 2):
+            loops.taper(window + 2 * pair * self.hop, centre, &self.taper[0], size, values.re)
+            if 2 * pair + 1 < self.frames:
+                loops.taper(window + (2 * pair + 1) * self.hop, centre, &self.taper[0], size, values.im)
+            else:
+                memset(values.im, 0, size * sizeof(float))
+            self.fourier.transform()
+            values.re[size], values.im[size] = values.re[0], values.im[0]
+            loops.add_powers(Parts(values.re + self.first, values.im + self.first), self.bins, powers)
+            loops.add_powers(Parts(values.re + mirrored, values.im + mirrored), self.bins, powers + self.bins)
+        return 0
 
 
 cdef class Pools:

@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry.kernels.errors import SkerryError
 
-from libc.math cimport fabs, rint, sqrtf
+from libc.math cimport INFINITY, fabs, fmod, rint, sqrtf
 from libc.string cimport memcpy, memset
 
 include "../buffers.pxi"
@@ -25,6 +25,7 @@ cdef double MISSING_HARMONICS = 4   # A family may skip these, and as many again
 cdef double LOWER_BASE_COST = 0.6   # In lines. A lower fundamental catches more by chance, so it must explain more.
 cdef enum:
     NOISE_STEP = 5                  # Noise is measured in one bin of so many.
+    SPILL = 2                       # Bins on either side of a line.
 
 
 cdef class Heights:
@@ -51,6 +52,17 @@ cdef class Heights:
         for row in range(rows.size // self.bins):
             memcpy(self.frame(0), <const float*>rows.data + row * self.bins, self.bins * sizeof(float))
             self.added += 1
+
+    def mean(self, Py_ssize_t span):
+        """Of the last `span` frames."""
+        span, means = max(min(span, len(self)), 1), empty(self.bins, FLOAT32)
+        cdef float* out = <float*>buffer_of(means).data
+        cdef float share = <float>1 / span
+        cdef Py_ssize_t i
+        self.sum_capped(span, 0, INFINITY, out)
+        for i in range(self.bins):
+            out[i] *= share
+        return means
 
     def lines(self, Py_ssize_t span, float ceiling):
         """The lines of the last `span` frames, to a fraction of a bin.
@@ -87,16 +99,20 @@ cdef class Heights:
             total, squares = total + height, squares + height * height
         return span * squares <= (1 + LINE_FLICKER) * total * total
 
-    def ripple_sigmas(self, spans, float ceiling, wanted):
+    def ripple_sigmas(self, spans, float ceiling, wanted, lines):
         """How far the `wanted` bins together stand over noise, in the best of these rising spans.
 
-        The whole span is summed, which finds weaker lines than its halves do. `wanted` is a mask of the lowest bins.
-        The sigmas are those of all its bins, since the sum of a few has too long a tail.
+        The whole span is summed, which finds weaker lines than its halves do. `wanted` is a mask of the lowest bins,
+        which loses those around `lines`. The sigmas are those of all its bins, since a few have too long a tail.
         """
-        wanted = as_contiguous(wanted, FLOAT32)
+        wanted = np.array(wanted, FLOAT32)
         cdef Buffer mask = buffer_of(wanted)
         cdef Py_ssize_t bins = min(mask.size, self.bins), done = 0, span, i
-        cdef const float* weights = <const float*>mask.data
+        cdef float* weights = <float*>mask.data
+        cdef double line
+        for line in lines:
+            for i in range(max(<Py_ssize_t>rint(line) - SPILL, 0), min(<Py_ssize_t>rint(line) + SPILL + 1, bins)):
+                weights[i] = 0
         cdef float count = dot(weights, weights, bins), best = 0, noise, scale, score, over
         cdef float* capped = &self.sums[0, 0]
         cdef float* totals = &self.sums[1, 0]
@@ -123,20 +139,15 @@ cdef class Heights:
         return best
 
     cdef inline float* frame(self, Py_ssize_t back) noexcept nogil:
-        return &self.ring[(self.added - back) % self.frames, 0]
+        return &self.ring[(self.added + self.frames - back) % self.frames, 0]
 
     cdef void measure(self, Py_ssize_t span, float ceiling, float* sigmas) noexcept nogil:
-        cdef Py_ssize_t half = span // 2, bins = self.bins, measured = (bins + NOISE_STEP - 1) // NOISE_STEP, row, i
+        cdef Py_ssize_t half = span // 2, bins = self.bins, measured = (bins + NOISE_STEP - 1) // NOISE_STEP, i
         cdef float* early = &self.sums[0, 0]
         cdef float* late = &self.sums[1, 0]
-        cdef float* sums
-        cdef const float* heights
         cdef double total = 0
-        memset(early, 0, 2 * bins * sizeof(float))
-        for row in range(span):
-            heights, sums = self.frame(span - row), early if row < half else late
-            for i in range(bins):
-                sums[i] += min(ceiling, heights[i])
+        self.sum_capped(span, span - half, ceiling, early)
+        self.sum_capped(span - half, 0, ceiling, late)
         for i in range(measured):
             total += early[NOISE_STEP * i] + late[NOISE_STEP * i]
         # A little over one, since TPSW leaves the highest values out of its background.
@@ -145,6 +156,22 @@ cdef class Heights:
         for i in range(bins):
             sigmas[i] = (min(early[i] * early_share, late[i] * late_share) - noise) * scale
 
+    cdef void sum_capped(self, Py_ssize_t back, Py_ssize_t until, float ceiling, float* sums) noexcept nogil:
+        """From so many frames back, until so many are left. Three at a time spare most loads and stores of the sums."""
+        cdef const float* one
+        cdef const float* two
+        cdef const float* three
+        cdef Py_ssize_t i
+        memset(sums, 0, self.bins * sizeof(float))
+        while back - until >= 3:
+            one, two, three, back = self.frame(back), self.frame(back - 1), self.frame(back - 2), back - 3
+            for i in range(self.bins):
+                sums[i] = sums[i] + min(ceiling, one[i]) + min(ceiling, two[i]) + min(ceiling, three[i])
+        while back > until:
+            one, back = self.frame(back), back - 1
+            for i in range(self.bins):
+                sums[i] += min(ceiling, one[i])
+
     cdef float root_of_sum(self, Py_ssize_t span, Py_ssize_t at) noexcept nogil:
         cdef Py_ssize_t row = (self.added - span) % self.frames, _
         cdef float total = 0
@@ -152,6 +179,26 @@ cdef class Heights:
             total += self.ring[row, at]
             row = row + 1 if row + 1 < self.frames else 0
         return sqrtf(total)
+
+
+def distinct(lines_hz, double lowest_hz, double apart_hz):
+    """These lines, rising, without those that lie under `lowest_hz` or too close over another."""
+    cdef double hz
+    kept = []
+    for hz in sorted(lines_hz):
+        if hz >= lowest_hz:
+            kept.append(hz)
+            lowest_hz = hz + apart_hz
+    return kept
+
+
+def without_harmonics(lines_hz, double base_hz, double drift, double least_hz, double most_hz):
+    """A harmonic may be `least_hz` off, and its `drift` times its frequency more, up to `most_hz`."""
+    cdef double hz
+    return [
+        hz for hz in lines_hz
+        if fabs(fmod(hz + base_hz / 2, base_hz) - base_hz / 2) >= min(least_hz + drift * hz, most_hz)
+    ]
 
 
 def families(lines_hz, double lowest_base_hz):

@@ -13,7 +13,7 @@ import soundfile
 from scipy import signal
 
 from skerry.edge.sonar.levels import Calibration, Minutes, band_centres_hz, decidecades
-from skerry.kernels.sonar.frames import Frames, mean_power
+from skerry.kernels.sonar.spectra import Frames
 from skerry.training.sonar.fleet import FLEET
 from skerry.training.sonar.sea import Calls, Noise, Pass, Sea
 
@@ -23,8 +23,8 @@ SEA = Sea([Pass(FLEET[0], 20, 10, 100), Noise("shrimp", 5), Calls("humpback")])
 def bands_db(audio, rate):
     frames, bands, minutes = Frames(rate), decidecades(rate), Minutes(Calibration.of(None))
     for start_s, second in enumerate(audio.reshape(60, rate)):
-        spectra = frames.spectra(second, 0)
-        done = minutes.add(start_s, bands.powers(mean_power(spectra)), len(spectra))
+        frames.add(second, 0)
+        done = minutes.add(start_s, bands.powers(frames.power), frames.count)
     return done[0].bands_db
 
 

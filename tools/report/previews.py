@@ -18,7 +18,6 @@ from matplotlib import colormaps
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from skerry.edge.sonar.spectrogram import hann
 from skerry.edge.sonar.windows import one_hydrophone
 from skerry.firmware_bridge.audio.recording import AudioFile, CutShort
 from skerry.firmware_bridge.errors import SkerryError, explain
@@ -149,7 +148,7 @@ def _read(spans: Sequence[tuple[str, float, float]], channel: int | None) -> Flo
 
 def lofargram_png(samples: Floats) -> bytes:
     """After TPSW, with frequency across and time down."""
-    frames = sliding_window_view(samples, RATE_HZ)[:: RATE_HZ // 2] * hann(RATE_HZ)
+    frames = sliding_window_view(samples, RATE_HZ)[:: RATE_HZ // 2] * np.hanning(RATE_HZ + 1)[:-1].astype(np.float32)
     spectra = np.fft.rfft(frames, norm="forward")  # With no norm, numpy works in doubles.
     # Each frame is whitened alone, so that one knock cannot outweigh its neighbours.
     power = tpsw(np.abs(spectra[:, BOTTOM_HZ:TOP_HZ]), *TPSW) ** 2

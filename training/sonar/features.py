@@ -13,13 +13,13 @@ from skerry.edge.sonar.lines import TOP_HZ, SteadyLines
 from skerry.edge.sonar.lofar import Lofar, LofarSettings
 from skerry.edge.sonar.pooling import Pool
 from skerry.edge.sonar.signature import MOST_LINES, signature_of
-from skerry.edge.sonar.spectrogram import FineSpectra
+from skerry.edge.sonar.spectrogram import fine_spectra
 from skerry.edge.sonar.windows import AudioWindow, AudioWindows, as_columns
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.files import whole_file
 from skerry.kernels.arrays import Array, Floats
 from skerry.kernels.sonar.cutter import WindowCutter
-from skerry.kernels.sonar.frames import Frames, power_of
+from skerry.kernels.sonar.spectra import Frames
 from skerry.training.sonar.duplicates import spectrum_mark, waveform_mark
 from skerry.training.sonar.recordings import Clip
 
@@ -54,9 +54,9 @@ class _Spans:
             self._channel = 0
             return
         if window.channel != self._channel:
-            self._frames, self._fine, self._channel = Frames(self._rate), FineSpectra(), window.channel
-        spectra = self._frames.spectra(window.raw, window.offset)[:, : self._top_hz]
-        heights, fine = self._lines.add(power_of(spectra), None), self._fine.add(spectra)
+            self._frames, self._fine, self._channel = Frames(self._rate), fine_spectra(), window.channel
+        self._frames.add(window.raw, window.offset)
+        heights, fine = self._lines.add(self._frames.magnitudes(self._top_hz), None), self._fine.add(self._frames)
         self._spans.append(Pool(start_s, 1, np.zeros(0, np.float32), heights, int(fine is not None), fine, None))
 
     def signature(self, top_hz: float) -> Floats:
@@ -73,7 +73,7 @@ def clip_features(clip: Clip, settings: LofarSettings, overlap: int) -> ClipFeat
     windows, done = [], 0
     for block in clip.blocks():
         for channel, column in enumerate(as_columns(block).T, 1):
-            marks[channel] += markers[channel].cut(column, lambda raw, _: waveform_mark(raw))
+            marks[channel] += markers[channel].cut(column, lambda raw, *_: waveform_mark(raw))
         for phase, cutter in enumerate(phases):
             for window in cutter.process(block[max(phase * rate // overlap - done, 0) :]):
                 samples, fault, channel, *_ = window

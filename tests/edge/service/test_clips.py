@@ -42,7 +42,7 @@ def test_a_closest_approach_long_ago_is_still_there_in_bounded_memory(closest_s,
     for start_s in range(2000):
         level = 0.003 * np.hypot(1, 5 / np.hypot(1, (start_s - closest_s) / half_width_s))
         kept.add(np.float32(level) * audio[start_s % 10], start_s, True)
-    assert sum(len(second.flac) for excerpt in kept._kept for second in excerpt) < 1.2 * excerpts.ROOM_BYTES
+    assert sum(len(second.packed) for excerpt in kept._kept for second in excerpt) < 1.2 * excerpts.ROOM_BYTES
     clip = kept.around(closest_s, 0, 2000)
     assert (len(clip), clip[15].start_s) == (30, pytest.approx(closest_s, abs=half_width_s / 5))
 

@@ -20,4 +20,5 @@ def test_a_rate_is_given_only_where_the_lines_leave_no_doubt(lines, rates_hz):
     spectra = np.random.default_rng(0).gamma(20, 1 / 20, (2, BINS))
     for hz, height in lines.items():
         spectra[:, round(hz / STEP_HZ) + np.arange(-1, 2)] = height * np.array([0.7, 1, 0.7])
-    assert find_beat(spectra)[1:] == rates_hz
+    beat = find_beat(spectra)
+    assert (beat.shaft_hz, beat.blade_hz) == rates_hz

@@ -3,19 +3,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import samples
-from skerry.kernels.sonar.cutter import WindowCutter, gauge
+from skerry.kernels.sonar.cutter import WindowCutter
 
 
 @given(st.integers(1, 700), st.integers(0, 99))
 def test_windows_are_the_stream_less_their_first_sample(size, seed):
     audio, cutter = np.random.default_rng(seed).integers(-99, 99, 1500).astype(np.float32), WindowCutter(size)
-    found = [pair for piece in samples.cut(audio, seed) for pair in cutter.cut(piece, lambda w, at: (w[0], w + at))]
+    found = [pair for piece in samples.cut(audio, seed) for pair in cutter.cut(piece, lambda w, at, _: (w[0], w + at))]
     assert not any(first for first, _ in found)
     np.testing.assert_array_equal(np.ravel([window for _, window in found]), audio[: 1500 // size * size])
 
 
 @given(st.integers(1, 5000), st.integers(1, 1000))
-def test_gauge_counts_the_samples_at_each_extreme(size, levels):
-    window = np.random.default_rng(size).integers(0, levels, size).astype(np.float32)
-    low, high = window.min(), window.max()
-    assert gauge(window)[:4] == (low, high, np.sum(window == low), np.sum(window == high))
+def test_gauge_counts_the_samples_at_each_extreme_and_in_flat_parts(size, levels):
+    audio, cutter = np.random.default_rng(size).integers(0, levels, 2 * size).astype(np.float32), WindowCutter(size)
+    audio[size // 3 : size // 2] = 7
+    found = [gauge for piece in samples.cut(audio, levels) for gauge in cutter.cut(piece, lambda *given: given[2])]
+    for gauge, window in zip(found, audio.reshape(2, size), strict=True):
+        window, step = window - window[0], max(size // 64, 1)
+        low, high, parts = window.min(), window.max(), window[: size // step * step].reshape(-1, step)
+        flat = parts[np.ptp(parts, axis=1) == 0]
+        assert gauge == (low, high, np.sum(window == low), np.sum(window == high), flat.size, [0, *flat[:, 0]][-1])

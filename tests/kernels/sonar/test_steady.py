@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skerry.edge.sonar.spectrogram import peaks_above
-from skerry.kernels.sonar.steady import Heights, families
+from skerry.kernels.sonar.steady import Heights, distinct, families
 
 
 @pytest.mark.parametrize(("added", "span"), [(5, 8), (12, 12), (31, 7)])
@@ -15,6 +15,7 @@ def test_lines_stand_in_both_halves_of_the_latest_frames(added, span):
     for part in np.array_split(frames, 4):
         heights.extend(part)
     latest = frames[-span:]
+    np.testing.assert_allclose(heights.mean(span), latest.mean(axis=0), 1e-5)
     capped, half = np.minimum(latest, 2.5), len(latest) // 2
     lower = np.minimum(capped[:half].mean(axis=0), capped[half:].mean(axis=0))
     sigmas = (lower - capped[:, ::5].mean()) * half**0.5 / 0.53
@@ -40,12 +41,17 @@ def test_ripple_is_of_weak_steady_lines(lift, strike, rippling):
     frames[::3, ::10] += strike
     heights, expected = Heights(48, np.zeros(320)), []
     heights.extend(frames)
+    found = heights.ripple_sigmas((24, 48), 2.5, wanted, [19.6, 298.9])
+    wanted[18:23] = wanted[297:] = False
     for latest in frames[-24:, :300], frames[-48:, :300]:
         capped, steady = np.minimum(latest, 2.5), latest.var(axis=0) <= 0.4 * latest.mean(axis=0) ** 2
         sigmas = (capped.mean(axis=0) - capped.mean()) * len(latest) ** 0.5 / 0.55
         expected.append((np.clip(sigmas - 2, 0, 2)[wanted & steady].sum() - 0.0146 * wanted.sum()) / 0.1 / 300**0.5)
-    found = heights.ripple_sigmas((24, 48), 2.5, wanted)
     assert found == pytest.approx(max(0, *expected), abs=1e-3) and (found > 5) == rippling
+
+
+def test_a_line_that_several_spans_find_is_kept_once():
+    assert distinct([52, 11, 50.1, 53, 50, 12], 12, 2.5) == [12, 50, 53]
 
 
 @pytest.mark.parametrize(

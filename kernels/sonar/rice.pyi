@@ -1,0 +1,6 @@
+from numpy.typing import ArrayLike
+
+from skerry.kernels.arrays import Array
+
+def pack(samples: ArrayLike, step: float) -> bytes: ...
+def unpack(packed: bytes, count: int) -> Array: ...
