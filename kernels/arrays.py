@@ -55,7 +55,7 @@ def make_pulses(
 def joined(parts: Iterable[Array]) -> Array:
     """Flat arrays of one kind of record, end to end. numpy would copy them field by field."""
     parts = list(parts)
-    return np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in parts]).view(parts[0].dtype)
+    return np.frombuffer(bytearray().join(map(np.ascontiguousarray, parts)), parts[0].dtype)  # type: ignore[arg-type]
 
 
 def checked(arrays: Mapping[str, Array], name: str, dtype: type[np.generic], shape: tuple[int, ...]) -> Array:

@@ -140,10 +140,9 @@ def _ships(log: NmeaLog, surroundings: Surroundings, start_s: float | None, tell
 def _findings(
     blocks: Iterable[Pulses], given: Recordings, surroundings: Surroundings, start_s: float | None
 ) -> Iterator[Report]:
-    """The locator tells of AIS ships only while it hears a radar, so they are taken from the log itself."""
     sorter = PulseSorter(given.bundle, given.engine)
     log = recorded.Replay(given.nmea, surroundings, 0, not given.true_bearings, tell) if given.nmea else None
-    return (found for found in recorded.locate(blocks, sorter, surroundings, log, start_s) if type(found) is not Vessel)
+    return recorded.locate(blocks, sorter, surroundings, log, start_s)
 
 
 def _passages(

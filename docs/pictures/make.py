@@ -54,7 +54,9 @@ def plan(rng: np.random.Generator) -> Figure:
         surroundings.tell(AisPosition(i + 1, *place, float(courses_deg[i]), float(knots[i])), 0)
         surroundings.tell(AisStatic(i + 1, name), 0)
     log = RadarLog()
-    for finding in recorded.locate([heard.unlabelled()], PulseSorter(), surroundings):
+    for finding in recorded.with_ships(
+        recorded.locate([heard.unlabelled()], PulseSorter(), surroundings), surroundings
+    ):
         log.add(finding)
     return draw_plan(*log.plan())
 

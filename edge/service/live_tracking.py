@@ -7,22 +7,21 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from skerry.edge.reports import Report, Vessel
+from skerry.edge.reports import Report
 from skerry.edge.service.channel import Channel
 from skerry.edge.service.clocks import Reckoning, SensorClock
 from skerry.edge.tracking.locator import Finding, Locator
 from skerry.edge.tracking.memory import SiteMemory
 from skerry.edge.tracking.surroundings import Surroundings
 from skerry.firmware_bridge.nmea.reader import GpsTime, Navigation, NmeaSource
-from skerry.kernels.arrays import Array, Pulses, joined
+from skerry.kernels.arrays import Array, Pulses
 from skerry.kernels.radar.lots import LOT_PULSES
 
 MAX_WAITING = 2 * LOT_PULSES  # Beyond it, pulses are sorted but not plotted. Contacts need only a sample of them.
-WAKE_PULSES = LOT_PULSES // 8
-WAKE_S = 0.8
+WAKE_PULSES = LOT_PULSES // 2  # The thread wakes when the locator has work to do, or when so many wait,
+WAKE_S = 1.2  # or after this long.
 SILENT_S = 2
 KEEP_S = 3600  # The memory of the site is written this often, to spare the card.
-VESSELS_LOOK_S, VESSELS_REPEAT_S = 2, 60  # In ticks, which are seconds.
 FIRST_HEADING_S = 2  # A compass, if there is one, has spoken within this time of the start.
 
 
@@ -64,7 +63,7 @@ class LiveTracker:
         if len(pulses) and not self._blind and self._added - self._taken < MAX_WAITING:
             self._waiting.append((pulses, results, reckoning))
             self._added += len(pulses) + 8  # A frame of one pulse takes room too.
-            if self._added - self._taken > WAKE_PULSES:
+            if self._added - self._taken > WAKE_PULSES or pulses["toa_ns"].item(-1) >= self._locator.due_ns:
                 self._wake.set()
 
     def restart(self) -> None:
@@ -100,35 +99,25 @@ class LiveTracker:
             self._keep(self.memory)
 
     def _work(self) -> None:
-        blocks = []
         for _ in range(len(self._waiting)):
             if block := self._waiting.popleft():
-                blocks.append(block)
-                self._taken += len(block[0]) + 8
+                pulses, results, self._reckoning = block
+                self._taken += len(pulses) + 8
+                self._emit(self._locator.process(pulses, results))
             else:
-                blocks = []
                 self._emit(self._locator.restart())
-        if blocks:
-            pulses, results, reckonings = zip(*blocks, strict=True)
-            self._reckoning = reckonings[-1]
-            self._emit(self._locator.process(joined(pulses), joined(results)))
 
     def _emit(self, findings: Sequence[Finding]) -> None:
-        if self._reckoning:
-            self._output([self._reckoning.date(finding) for finding in findings if not isinstance(finding, Vessel)])
+        if findings and self._reckoning:
+            self._output([self._reckoning.date(finding) for finding in findings])
 
 
 class NmeaChannel(Channel[Navigation]):
-    """Tells of each ship in AIS when it is first heard or named, and then once a minute."""
+    """Tells the surroundings and the box's clock what it hears."""
 
-    def __init__(
-        self, source: NmeaSource, surroundings: Surroundings, clock: SensorClock | None = None, tells_ships: bool = True
-    ) -> None:
-        """Of several inputs, one `tells_ships` for all."""
+    def __init__(self, source: NmeaSource, surroundings: Surroundings, clock: SensorClock | None = None) -> None:
         super().__init__(source, clock)
-        self._nmea, self._surroundings, self._tells_ships = source, surroundings, tells_ships
-        self._ticks = 0
-        self._told_ships: set[tuple[int, str | None]] = set()
+        self._nmea, self._surroundings = source, surroundings
 
     def _take(self, item: Navigation) -> None:
         if isinstance(item, GpsTime):
@@ -139,18 +128,4 @@ class NmeaChannel(Channel[Navigation]):
     def tick(self) -> list[Report]:
         self._standing_problem = "; ".join(self._nmea.problems(time.monotonic())) or None
         self.link.problem = self.link.problem or self._standing_problem  # Also when the whole input has stopped.
-        if self._ticks % VESSELS_REPEAT_S == 0:
-            self._told_ships.clear()
-        if self._ticks % VESSELS_LOOK_S == 0:
-            self._tell_ships()
-        self._ticks += 1
         return super().tick()
-
-    def _end_stream(self) -> None:
-        self._told_ships.clear()
-        self._tell_ships()
-
-    def _tell_ships(self) -> None:
-        ships = self._surroundings.at(time.monotonic()).ais_reports if self._tells_ships else []
-        self._reports += [ship for ship in ships if (ship.mmsi, ship.name) not in self._told_ships]
-        self._told_ships.update((ship.mmsi, ship.name) for ship in ships)

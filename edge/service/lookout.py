@@ -75,12 +75,12 @@ class Service:
             self.outputs.subscribers.append(self._box.add)
         self._bundle = self._box.state.bundle if self._box else load_bundle(settings.bundle, ashore=False)
         self._keeper = self._box.recorder if self._box and settings.captures_mb else None
+        surroundings = _surroundings_of(settings)
         site = self._box.identity.id[:SITE_DIGITS] if self._box else ""
         self._visits = LiveVisits(
-            self._clock, self.outputs.emit, site, *self._remembered(VISITS, VisitMemory, "visits")
+            self._clock, surroundings, self.outputs.emit, site, *self._remembered(VISITS, VisitMemory, "visits")
         )
         self.outputs.subscribers.append(self._visits.add)
-        surroundings = _surroundings_of(settings)
         self._tracker = self._make_tracker(surroundings) if settings.pulses else None
         self._inputs += self._nmea_inputs(surroundings)
         if settings.pulses:
@@ -147,7 +147,7 @@ class Service:
         for number, port in enumerate(s.nmea_ports, 1):
             link = LinkHealth(f"nmea{number}" if number > 1 else "nmea")
             source = NmeaSource(link, reader, link.input if len(s.nmea_ports) > 1 else "")
-            channel = NmeaChannel(source, surroundings, SensorClock(self._clock), tells_ships=number == 1)
+            channel = NmeaChannel(source, surroundings, SensorClock(self._clock))
             line = self._line(port, s.nmea_baud_of(port), NMEA_OPENERS.get(f"{port.partition('://')[0].lower()}://"))
             yield InputLoop(line, channel, self.outputs.emit)
 

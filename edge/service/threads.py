@@ -8,8 +8,8 @@ main                 The watchdog, starting and stopping         Signals, and ea
 pulses, audio, nmea  An input's port, source, pipeline, clock    Its port, and `InputLoop.offered` for a new bundle
                      and health. nmea tells `Surroundings`
 tracking             The locator and its memory of the site      The pulses thread. It only reads `Surroundings`
-visits               The visits, and their file. audio asks it   Any thread, through `LiveVisits.add`
-                     whose sound a capture is, under a lock
+visits               The visits, and their file. audio asks it   Any thread, through `LiveVisits.add`. It reads
+                     whose sound a capture is, under a lock      `Surroundings`, to tell of the ships in AIS
 writer               One output: JSON lines, TLL or replies      Any thread, through `QueuedWriter`
 store                The one connection that writes to SQLite    Any thread, through `Recorder`
 uplink               The queue, the savings and the modem        Any thread, through `Uplink.add`

@@ -122,7 +122,7 @@ class ContactList:
         columns["dark"] = np.where(partners >= 0, False, NOTHING)
         self.unmoving = position[unexplained & ~moving]
         for row in np.flatnonzero(is_vessel).tolist():
-            columns["dark"][row] = dark.is_overdue(things, row, situation) or None
+            columns["dark"][row] = dark.is_overdue(things.one(row), situation) or None
         if situation.origin:
             places = np.round(to_global(situation.origin, position), 6)
             columns["latitude"], columns["longitude"] = places
@@ -142,7 +142,7 @@ def _sightings(emitter: int, radar: TrackedRadar, indices: Array, swing_deg: flo
 def _evidence(groups: list[list[RadarView]]) -> dark.Evidence:
     owner = np.repeat(np.arange(len(groups)), np.array([len(group) for group in groups], int))
     rows = [(s.may_be_mixed, s.echoes, s.looks, s.firm_looks, s.steadiness, s.confusion) for g in groups for s in g]
-    mixed, echoes, looks, firm_looks, steadiness, confusion = np.reshape(rows, (-1, 6)).T
+    mixed, echoes, looks, firm_looks, steadiness, confusion = np.array(rows).reshape(-1, 6).T
     enough = (looks >= dark.FEWEST_LOOKS) & (echoes >= dark.FEWEST_ECHOES)
     # Two radars would not put the ghosts of their mixed pulses in one place.
     enough &= (mixed == 0) | (np.bincount(owner)[owner] > 1)
@@ -168,11 +168,12 @@ def _things(fixes: Array, groups: list[list[RadarView]], own_velocity: complex) 
 
 def _match(things: Things, is_steady: Array, situation: Situation) -> tuple[Array, Array]:
     """For each thing the index of its AIS vessel or -1, and whether nothing in AIS even fits it."""
-    distance = things.squared_sigmas(list(situation.vessels))
+    distance = things.squared_sigmas(situation.vessels)
     otherwise = things.go_otherwise(np.array([vessel.velocity for vessel in situation.vessels]) + situation.velocity)
     partners = pair_off(distance + otherwise * dark.MATCH_SIGMAS**2 / 2, dark.MATCH_SIGMAS**2)
     # A vessel that is another contact must be nearer to fit a thing that steadily goes another way.
-    passes = otherwise & is_steady[:, None] & np.isin(np.arange(len(situation.vessels)), partners)
+    is_paired = np.bincount(partners + 1, minlength=len(situation.vessels) + 1)[1:] > 0
+    passes = otherwise & is_steady[:, None] & is_paired
     fits = distance < np.where(passes, dark.PASSING_SIGMAS, dark.FITS_SIGMAS) ** 2
     return partners, (partners < 0) & ~fits.any(axis=1)
 

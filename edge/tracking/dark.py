@@ -4,7 +4,8 @@ A thing is dark only if it has shown itself to be a vessel, by moving or by carr
 for as long as such a vessel takes to report, and nothing in AIS fits.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,39 +42,43 @@ SURE_M = 300  # What is placed more vaguely than this teaches nothing about what
 
 
 class Things(NamedTuple):
-    """Contacts, or radars. Positions are from the receiver, and velocities over the ground."""
+    """Arrays of contacts, or one contact or radar. Positions are from the receiver, and velocities over the ground."""
 
-    position: Array
+    position: Any
     errors: Ellipse
-    velocity: Array
+    velocity: Any
     speed_errors: Ellipse
-    moving_sigmas: Array | float = RADAR_MOVING_SIGMAS
+    moving_sigmas: Any = RADAR_MOVING_SIGMAS
+
+    def one(self, row: int) -> "Things":
+        errors, speed_errors = (
+            Ellipse(e.size.item(row), e.stretch.item(row)) for e in (self.errors, self.speed_errors)
+        )
+        return Things(self.position.item(row), errors, self.velocity.item(row), speed_errors, self.moving_sigmas[row])
 
     @property
-    def moving(self) -> Array:
-        sure = self.speed_errors.squared_sigmas(self.velocity) > self.moving_sigmas**2
-        return np.asarray(sure & (np.abs(self.velocity) > SLOWEST_MPS) & (np.abs(self.velocity) < FASTEST_MPS))
+    def moving(self) -> Any:
+        sure, speed_mps = self.speed_errors.squared_sigmas(self.velocity) > self.moving_sigmas**2, abs(self.velocity)
+        return sure & (speed_mps > SLOWEST_MPS) & (speed_mps < FASTEST_MPS)
 
     @property
-    def has_speed(self) -> Array:
-        return np.asarray(self.moving & (np.abs(self.velocity) > SPEED_SIGMAS * self.speed_errors.major))
+    def has_speed(self) -> Any:
+        return self.moving & (abs(self.velocity) > SPEED_SIGMAS * self.speed_errors.major)
 
     @property
-    def still(self) -> Array:
+    def still(self) -> Any:
         """Surely so, and at a sure place."""
-        slow = np.abs(self.velocity) + self.speed_errors.major < 2 * SLOWEST_MPS
-        return np.asarray(slow & ~self.moving & (SIGMAS_95 * self.errors.major < SURE_M))
+        slow = abs(self.velocity) + self.speed_errors.major < 2 * SLOWEST_MPS
+        return slow & np.logical_not(self.moving) & (SIGMAS_95 * self.errors.major < SURE_M)
 
-    def squared_sigmas(self, sites: list[Site]) -> Array:
+    def squared_sigmas(self, sites: Sequence[Site]) -> Any:
         """From each thing to each site."""
         at, sigma_m = np.array([site.position for site in sites], complex), np.array([site.sigma_m for site in sites])
-        slack = Ellipse(self.errors.size[:, None], self.errors.stretch[:, None]).widened(HULL_M + sigma_m)
-        return slack.squared_sigmas(self.position[:, None] - at)
+        return self.errors.squared_sigmas_to_each(self.position, at, HULL_M + sigma_m)
 
-    def go_otherwise(self, velocities: Array) -> Array:
+    def go_otherwise(self, velocities: Array) -> Any:
         """For each thing and each velocity, whether they clearly differ."""
-        slack = Ellipse(self.speed_errors.size[:, None], self.speed_errors.stretch[:, None]).widened(OTHER_WAY_MPS)
-        return np.asarray(slack.squared_sigmas(self.velocity[:, None] - velocities) > MATCH_SIGMAS**2)
+        return self.speed_errors.squared_sigmas_to_each(self.velocity, velocities, OTHER_WAY_MPS) > MATCH_SIGMAS**2
 
 
 class Evidence(NamedTuple):
@@ -141,12 +146,15 @@ class Movers:
         # A run ends with a match in AIS, or a ship would hand its proof to any turbine that its number passed to.
         for row in np.flatnonzero(unexplained).tolist():
             run = earlier.get(numbers[row])
-            if moving[row] and not is_on_land(things, row, situation):
-                run = _lengthened(run, int(evidence.firm_looks[row]), things.velocity[row], time_s)
+            if not (run or moving[row]):
+                continue
+            thing = things.one(row)
+            if moving[row] and not is_on_land(thing, situation):
+                run = _lengthened(run, int(evidence.firm_looks[row]), thing.velocity, time_s)
             elif not (run and run.is_proof):
                 continue
             self._runs[numbers[row]] = run
-            is_afloat = not _is_ashore(things, row, situation, self._memory)
+            is_afloat = not _is_ashore(thing, situation, self._memory)
             if run.is_proof:
                 is_vessel[row] = moving[row] or is_afloat
             else:
@@ -168,26 +176,21 @@ def _lengthened(run: Run | None, looks: int, velocity: complex, time_s: float) -
     return run._replace(looks=looks, heard_s=time_s, way=run.way + velocity * min(time_s - run.heard_s, UNSEEN_S))
 
 
-def is_on_land(things: Things, row: int, situation: Situation, most_m: float = SURE_M) -> bool:
+def is_on_land(thing: Things, situation: Situation, most_m: float = SURE_M) -> bool:
     """On the land that was given, or within its own error of it, up to `most_m`."""
     if not (situation.origin and situation.land):
         return False
-    within_m = min(SIGMAS_95 * float(things.errors.major[row]), most_m)
-    return situation.land.holds(*place_of(things, row, situation.origin), within_m)
+    within_m = min(SIGMAS_95 * thing.errors.major, most_m)
+    return situation.land.holds(*to_global(situation.origin, thing.position), within_m)
 
 
-def _is_ashore(things: Things, row: int, situation: Situation, memory: SiteMemory) -> bool:
+def _is_ashore(thing: Things, situation: Situation, memory: SiteMemory) -> bool:
     """On the land that was given, or where something has long lain still."""
-    is_fixed = situation.origin and memory.is_fixed(*place_of(things, row, situation.origin))
-    return is_fixed or is_on_land(things, row, situation)
+    is_fixed = situation.origin and memory.is_fixed(*to_global(situation.origin, thing.position))
+    return is_fixed or is_on_land(thing, situation)
 
 
-def place_of(things: Things, row: int, origin: tuple[float, float]) -> tuple[float, float]:
-    latitude, longitude = to_global(origin, things.position[row : row + 1])
-    return float(latitude[0]), float(longitude[0])
-
-
-def is_overdue(things: Things, row: int, situation: Situation) -> bool:
+def is_overdue(thing: Things, situation: Situation) -> bool:
     """Whether it would have been heard on AIS by now, at the least speed that it may have."""
-    least_mps = abs(things.velocity[row]) - things.speed_errors.major[row]
-    return would_have_reported(situation.listened_s, least_mps / KNOT_MPS if things.moving[row] else None)
+    least_mps = abs(thing.velocity) - thing.speed_errors.major
+    return would_have_reported(situation.listened_s, least_mps / KNOT_MPS if thing.moving else None)

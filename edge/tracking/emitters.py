@@ -1,12 +1,12 @@
 """Says of each radar where it is, what it sends, and whose it is."""
 
+import cmath
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from skerry.edge.radar.geometry import position
 from skerry.edge.reports import Emitter
 from skerry.edge.tracking import dark
 from skerry.edge.tracking.carriers import contradicts, match_bearings
@@ -17,6 +17,7 @@ from skerry.edge.tracking.geodesy import KNOT_MPS, to_global
 from skerry.edge.tracking.memory import FIXED_RADAR_S, SiteMemory
 from skerry.edge.tracking.radars import Baseline, TrackedRadar
 from skerry.edge.tracking.surroundings import Situation
+from skerry.kernels.angles import bearing_of, rounded_bearing
 from skerry.kernels.arrays import Array
 from skerry.kernels.radar.echoes import BEARING
 from skerry.kernels.tracking.scatterers import LEAST_SIGMA
@@ -72,18 +73,16 @@ def emitter_of(
         bearing_deg, thing = baseline.bearing_deg[0], _thing(radar, baseline, situation.velocity)
         fields["range_m"] = round(float(baseline.range_m[0]), 1)
         fields["range_error_m"] = round(2 * float(baseline.range_sigma_m[0]), 1)
-        if thing.has_speed[0] and not radar.is_own:
-            fields["course_deg"] = round(float(np.angle(thing.velocity[0], deg=True)) % 360, 1) % 360
-            fields["speed_kn"] = round(float(abs(thing.velocity[0])) / KNOT_MPS, 1)
+        if thing.has_speed and not radar.is_own:
+            fields["course_deg"] = rounded_bearing(bearing_of(thing.velocity), 1)
+            fields["speed_kn"] = round(abs(thing.velocity) / KNOT_MPS, 1)
         if situation.origin:
-            place = fields["latitude"], fields["longitude"] = np.round(to_global(situation.origin, thing.position), 6)[
-                :, 0
-            ].tolist()
-            if baseline.is_measured and not thing.moving[0] and not 0 <= time_s - radar.noted_s < STILL_EVERY_S:
+            latitude, longitude = (round(float(degrees), 6) for degrees in to_global(situation.origin, thing.position))
+            fields |= {"latitude": latitude, "longitude": longitude}
+            if baseline.is_measured and not 0 <= time_s - radar.noted_s < STILL_EVERY_S and not thing.moving:
                 radar.noted_s = time_s
-                memory.saw_still(
-                    [(place[0], place[1])] * bool(SIGMAS_95 * thing.errors.major[0] < dark.SURE_M), STILL_EVERY_S
-                )
+                if SIGMAS_95 * thing.errors.major < dark.SURE_M:
+                    memory.saw_still([(latitude, longitude)], STILL_EVERY_S)
         _follow_way(radar, thing)
         seems_dark = baseline.is_measured and _seems_dark(radar, thing, situation, memory, unmoving)
     radar.unexplained_s = min(radar.unexplained_s, radar.heard_s) if seems_dark else math.inf
@@ -93,22 +92,20 @@ def emitter_of(
         fields |= {"site": site.name if radar.site or not site.is_listed else None, "mmsi": site.mmsi}
     if radar.is_own or fields.get("mmsi"):
         fields["dark"] = False
-    return Emitter(number, round(time_s, 3), round(float(bearing_deg) % 360, 2) % 360, **fields)
+    return Emitter(number, round(time_s, 3), rounded_bearing(float(bearing_deg), 2), **fields)
 
 
 def _thing(radar: TrackedRadar, baseline: Baseline, own_velocity: complex) -> Things:
-    (range_m, opening_mps), outward = baseline.range_m, position(np.ones(1), baseline.bearing_deg[0])
+    (range_m, opening_mps), outward = baseline.range_m, cmath.rect(1, math.radians(baseline.bearing_deg[0]))
     by_turn, direct = 1j * outward * math.radians(range_m), radar.now[0]
-    own_sigma = np.sqrt([direct["variance"][BEARING], direct["rate_variance"][BEARING]]) * baseline.is_measured
-    errors, speed_errors = (
-        Ellipse.along(outward * along, by_turn * across).widened(least)
-        for along, across, least in zip(
-            np.hypot(baseline.range_sigma_m, [ROUGH_SHARE * range_m * baseline.is_measured, 0]),
-            np.hypot(baseline.bearing_sigma_deg, own_sigma),
-            LEAST_SIGMA + np.array([0, 0.1 * abs(own_velocity)]),
-            strict=True,
-        )
-    )
+    (along_m, along_mps), (across_deg, across_deg_s) = baseline.range_sigma_m, baseline.bearing_sigma_deg
+    if baseline.is_measured:
+        along_m = math.hypot(along_m, ROUGH_SHARE * range_m)
+        across_deg = math.sqrt(across_deg**2 + direct["variance"][BEARING])
+        across_deg_s = math.sqrt(across_deg_s**2 + direct["rate_variance"][BEARING])
+    least_m, least_mps = LEAST_SIGMA[0], LEAST_SIGMA[1] + 0.1 * abs(own_velocity)
+    errors = Ellipse.along(outward * along_m, by_turn * across_deg).widened(least_m)
+    speed_errors = Ellipse.along(outward * along_mps, by_turn * across_deg_s).widened(least_mps)
     velocity = outward * opening_mps + by_turn * baseline.bearing_deg[1] + own_velocity
     return Things(range_m * outward, errors, velocity, speed_errors)
 
@@ -117,23 +114,19 @@ def _follow_way(radar: TrackedRadar, thing: Things) -> None:
     """A radar ashore will seem to move now and then, so only an unbroken run counts."""
     step_s, radar.followed_s = min(dark.UNSEEN_S, radar.heard_s - radar.followed_s), radar.heard_s
     if abs(radar.way) < dark.RUN_M:
-        radar.way = radar.way + thing.velocity[0] * step_s if thing.has_speed[0] else 0j
+        radar.way = radar.way + thing.velocity * step_s if thing.has_speed else 0j
 
 
 def _seems_dark(radar: TrackedRadar, thing: Things, situation: Situation, memory: SiteMemory, unmoving: Array) -> bool:
     is_sure = radar.ranged and radar.ranged.scatterers >= FEWEST_SCATTERERS and radar.echoes.turns >= FEWEST_TURNS
-    if not is_sure or radar.may_be_mixed or radar.is_own is not False or not dark.is_overdue(thing, 0, situation):
+    if not is_sure or radar.may_be_mixed or radar.is_own is not False or not dark.is_overdue(thing, situation):
         return False
     known = [*situation.vessels, *(site for site in situation.sites if site.mmsi is None)]
     if (thing.squared_sigmas(known) < dark.FITS_SIGMAS**2).any():
         return False
     if any(vessel.mmsi == radar.likely for vessel in situation.vessels):
         return False  # The ship that last had such a radar is on its bearing, so the range may be wrong.
-    return (
-        bool(thing.has_speed[0])
-        or abs(radar.way) > dark.RUN_M
-        or not _may_be_ashore(thing, situation, memory, unmoving)
-    )
+    return thing.has_speed or abs(radar.way) > dark.RUN_M or not _may_be_ashore(thing, situation, memory, unmoving)
 
 
 def _may_be_ashore(thing: Things, situation: Situation, memory: SiteMemory, unmoving: Array) -> bool:
@@ -142,9 +135,9 @@ def _may_be_ashore(thing: Things, situation: Situation, memory: SiteMemory, unmo
         return True
     if not situation.origin:
         return False
-    place = dark.place_of(thing, 0, situation.origin)
+    place = to_global(situation.origin, thing.position)
     return (
         memory.is_fixed(*place, FIXED_RADAR_S)
         or memory.fixed_around(*place, SHORE_M) >= SHORE
-        or dark.is_on_land(thing, 0, situation, SHORE_M)
+        or dark.is_on_land(thing, situation, SHORE_M)
     )

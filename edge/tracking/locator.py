@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from skerry.edge.radar.looks import time_of
 from skerry.edge.radar.scan import NO_PULSES
-from skerry.edge.reports import Contact, Emitter, Vessel
+from skerry.edge.reports import Contact, Emitter
 from skerry.edge.tracking.contacts import ContactList
 from skerry.edge.tracking.emitters import emitter_of, lend_positions
 from skerry.edge.tracking.memory import SiteMemory
@@ -20,14 +20,13 @@ from skerry.edge.tracking.surroundings import Situation
 from skerry.kernels.arrays import Array, Pulses
 from skerry.kernels.guard import Guard
 from skerry.kernels.radar.emitters import MAX_TRACKS
-from skerry.kernels.radar.lots import LOT_PULSES, Lot
+from skerry.kernels.radar.lots import LOT_NS, LOT_PULSES, Lot
 from skerry.kernels.tracking.scatterers import LOST_S
 
-Finding: TypeAlias = Contact | Emitter | Vessel
+Finding: TypeAlias = Contact | Emitter
 
 REPEAT_S = 4.5  # All that is held is drawn and reported once this has passed,
 NEW_S = 0.9  # or this, after a radar's first look.
-VESSEL_REPEAT_S = 60
 BRIEF_S = 120  # At the end of fewer seconds of pulses, ships are called dark on what there is.
 
 
@@ -47,7 +46,12 @@ class Locator:
         self._contacts = ContactList(self.memory)
         self._radars: dict[int, TrackedRadar] = {}
         self._lot, self._listened_s = Lot(), 0.0
-        self._now_s = self._drawn_s = self._vessels_s = -math.inf
+        self._now_s = self._drawn_s = -math.inf
+
+    @property
+    def due_ns(self) -> int:
+        """Pulses that are earlier than this are only stored."""
+        return self._lot.first_ns + LOT_NS
 
     def process(self, pulses: Pulses, results: Array) -> list[Finding]:
         with self._guard:
@@ -78,7 +82,6 @@ class Locator:
             self._share_out()
             for radar in self._radars.values():
                 radar.take(radar.looks.flush(self._now_s))
-            self._vessels_s = -math.inf
             return self._draw(is_last=True)
 
     def restart(self) -> list[Finding]:
@@ -122,8 +125,6 @@ class Locator:
         baselines = {emitter: found for emitter, radar in radars.items() if (found := radar.baseline(situation))}
         hurry = is_last and self._listened_s < BRIEF_S
         findings: list[Finding] = [*self._contacts.draw(radars, baselines, situation, now_s, hurry)]
-        if abs(now_s - self._vessels_s) >= VESSEL_REPEAT_S and situation.ais_reports:
-            findings, self._vessels_s = [*findings, *situation.ais_reports], now_s
         findings += [
             emitter_of(e, radar, baselines.get(e), situation, self.memory, self._contacts.unmoving, now_s, hurry)
             for e, radar in radars.items()
@@ -139,7 +140,7 @@ def last_words(findings: Iterable[Finding]) -> tuple[list[Emitter], list[Contact
     for found in findings:
         if isinstance(found, Contact):
             contacts[found.contact] = found
-        elif isinstance(found, Emitter):
+        else:
             is_stale = found.time_s - (found.heard_s or found.time_s) > 2 * REPEAT_S
             emitters[found.emitter] = emitters.get(found.emitter, found) if is_stale else found
     return [emitters[n] for n in sorted(emitters)], [contacts[n] for n in sorted(contacts) if not contacts[n].withdrawn]

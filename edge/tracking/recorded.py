@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from skerry.edge.radar.sorter import PulseSorter
 from skerry.edge.reports import Vessel
-from skerry.edge.tracking.locator import VESSEL_REPEAT_S, Finding, Locator
-from skerry.edge.tracking.surroundings import Situation, Surroundings
+from skerry.edge.tracking.locator import Finding, Locator
+from skerry.edge.tracking.surroundings import SHIPS_REPEAT_S, Situation, Surroundings
 from skerry.edge.tracking.traffic import AIS_SILENT_S, AIS_STALE_S
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.errors import option
@@ -79,6 +79,9 @@ class Replay:
 
     def at(self, time_s: float) -> Situation:
         return self._surroundings.at(time_s - self._lead_s)
+
+    def ships(self, time_s: float) -> list[Vessel]:
+        return self._surroundings.ships(time_s - self._lead_s)
 
     def utc_s(self, time_s: float) -> float | None:
         """By the log's clock, if it has dates."""
@@ -154,14 +157,24 @@ def locate(
             return start_utc_s + time_s - first_s
         return (log.utc_s(time_s) if log else None) or (time_s if first_s >= EARLIEST_S else None)
 
-    now_s = first_s
     for findings in _looks(chain(first, pieces), sorter, surroundings, log):
-        for at, finding in enumerate(findings):
-            if isinstance(finding, Vessel):  # It has no time of its own, and comes before the rest of its look.
-                now_s = next((each.time_s for each in findings[at:] if not isinstance(each, Vessel)), now_s)
-            else:
-                now_s = finding.time_s
-            yield dated(finding, utc_of, utc_of(now_s))
+        yield from (dated(finding, utc_of) for finding in findings)
+
+
+def with_ships(findings: Iterable[Finding], ais: Surroundings | Replay) -> Iterator[Finding | Vessel]:
+    """With what AIS says among them: once a minute, and at the time of the last."""
+    latest, told_s = None, -math.inf
+
+    def ships(at: Finding) -> list[Vessel]:
+        return [replace(ship, utc=at.utc) for ship in ais.ships(at.time_s)]
+
+    for finding in findings:
+        latest = latest if latest and latest.time_s > finding.time_s else finding  # A lost contact has its last time.
+        if latest.time_s >= told_s + SHIPS_REPEAT_S:
+            told_s = latest.time_s
+            yield from ships(latest)
+        yield finding
+    yield from ships(latest) if latest and latest.time_s > told_s else ()
 
 
 def _looks(
@@ -202,16 +215,16 @@ def ships_in(log: NmeaLog, position: tuple[float, float] | None, lead_s: float =
     surroundings, told_s, last_s, is_placed = Surroundings(position=position), -math.inf, -math.inf, False
 
     def told(time_s: float) -> Iterator[Vessel]:
-        return (replace(ship, utc=utc_text(time_s + lead_s)) for ship in surroundings.at(time_s).ais_reports)
+        return (replace(ship, utc=utc_text(time_s + lead_s)) for ship in surroundings.ships(time_s))
 
     for time_s, message in log:
-        if time_s >= told_s + VESSEL_REPEAT_S and time_s > last_s > told_s:
+        if time_s >= told_s + SHIPS_REPEAT_S and time_s > last_s > told_s:
             yield from told(told_s := last_s)
         mmsi = message.mmsi if isinstance(message, AisPosition) else 0
         new = mmsi if mmsi and not surroundings.traffic.position(mmsi, time_s) else 0
         surroundings.tell(message, last_s := time_s)
         is_placed = is_placed or surroundings.own(time_s) is not None
-        if new and (ship := surroundings.vessel(new, time_s)):
+        if new and (ship := surroundings.ship(new, time_s)):
             yield replace(ship, utc=utc_text(time_s + lead_s))
     if last_s > told_s and not is_placed:
         raise SkerryError(f"{log.name} does not say where the receiver was; give {option('position')}")

@@ -3,6 +3,7 @@
 import cmath
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from skerry.firmware_bridge import SkerryError
@@ -34,6 +35,6 @@ class Site:
             )
         return cls(f"{range_m:g},{bearing_deg:g}", cmath.rect(range_m, math.radians(bearing_deg)))
 
-    @property
+    @cached_property
     def bearing_deg(self) -> float:
         return bearing_of(self.position)

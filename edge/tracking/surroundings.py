@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,8 @@ from skerry.firmware_bridge.tables.site_list import Place, position_of, read_pla
 from skerry.kernels.angles import bearing_of, rounded_bearing, turn_deg
 from skerry.kernels.arrays import Array, Pulses
 
+SHIPS_REPEAT_S = 60  # The ships in AIS are told of this often.
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -30,7 +32,6 @@ class Situation:
     vessels: Sequence[Site] = ()  # All in AIS that has a body.
     origin: tuple[float, float] | None = None
     velocity: complex = 0  # The receiver's own.
-    ais_reports: Sequence[Vessel] = ()  # The same vessels, as they are given out.
     listened_s: float = 0  # How long AIS has been heard without a break.
     heading_sigma_deg: float = 0
     land: Land | None = None
@@ -92,34 +93,28 @@ class Surroundings:
     def at(self, time_s: float) -> Situation:
         if not (own := self.own(time_s)):
             return Situation(self._emitters, heading_sigma_deg=self._heading_sigma_deg(time_s))
-        origin, heard = (own.latitude, own.longitude), self.traffic.at(time_s)
-        known: list[Place | Fix] = [*self._places, *(fix for _, fix in heard)]
-        positions = to_local(origin, np.array([k.latitude for k in known]), np.array([k.longitude for k in known]))
-        listed = zip(self._places, positions.tolist(), strict=False)
         sites = [
             Site(place.name, at, -own.velocity, is_listed=True)
-            for place, at in listed
+            for place, at in zip(self._places, _offsets(own, self._places), strict=True)
             if NEAREST_M < abs(at) < HORIZON_M
         ]
-        vessels, reports = [], []
-        for (vessel, fix), at in zip(heard, positions[len(self._places) :].tolist(), strict=True):
-            if NEAREST_M < abs(at) < NEAR_M:
-                name = vessel.name or str(vessel.mmsi)
-                vessels.append(Site(name, at, fix.velocity - own.velocity, fix.sigma_m, vessel.mmsi))
-                sites += vessels[-1:] * vessel.is_ship
-                reports.append(_told(vessel, fix, at))
+        vessels = []
+        for vessel, fix, at in _near(own, self.traffic.at(time_s)):
+            name = vessel.name or str(vessel.mmsi)
+            vessels.append(Site(name, at, fix.velocity - own.velocity, fix.sigma_m, vessel.mmsi))
+            sites += vessels[-1:] * vessel.is_ship
         listened_s, sigma_deg = self.traffic.listened_s(time_s), self._heading_sigma_deg(time_s)
-        return Situation(
-            [*self._emitters, *sites], vessels, origin, own.velocity, reports, listened_s, sigma_deg, self._land
-        )
+        return Situation([*self._emitters, *sites], vessels, own[:2], own.velocity, listened_s, sigma_deg, self._land)
 
-    def vessel(self, mmsi: int, time_s: float) -> Vessel | None:
-        """What `at` would say of this one alone."""
+    def ships(self, time_s: float, told: Container[tuple[int, str | None]] = ()) -> list[Vessel]:
+        """What AIS says of the vessels of `at`, apart from those whose MMSI and name have been `told`."""
+        heard = self.traffic.at(time_s, told)
+        return [_told(*each) for each in _near(own, heard)] if heard and (own := self.own(time_s)) else []
+
+    def ship(self, mmsi: int, time_s: float) -> Vessel | None:
+        """What `ships` would say of this one alone."""
         own, vessel, fix = self.own(time_s), self.traffic.vessel(mmsi), self.traffic.position(mmsi, time_s)
-        if not (own and vessel and fix):
-            return None
-        at = complex(to_local(own[:2], np.array([fix.latitude]), np.array([fix.longitude]))[0])
-        return _told(vessel, fix, at) if NEAREST_M < abs(at) < NEAR_M else None
+        return next((_told(*each) for each in _near(own, [(vessel, fix)])), None) if own and vessel and fix else None
 
     def _heading_sigma_deg(self, time_s: float) -> float:
         with self._lock:
@@ -132,6 +127,16 @@ class Surroundings:
             self._headings.drop(bisect_left(self._headings.times_s, time_s - COMPARABLE_S))
         last_deg = self._headings.columns[0][-1] if self._headings.times_s else true_deg
         self._headings.add(time_s, last_deg + turn_deg(true_deg - last_deg), sigma_deg)
+
+
+def _offsets(own: Fix, places: Sequence[Place | Fix]) -> list[complex]:
+    latitudes, longitudes = [place.latitude for place in places], [place.longitude for place in places]
+    return to_local(own[:2], np.array(latitudes), np.array(longitudes)).tolist() if places else []
+
+
+def _near(own: Fix, heard: Sequence[tuple[AisVessel, Fix]]) -> list[tuple[AisVessel, Fix, complex]]:
+    placed = zip(heard, _offsets(own, [fix for _, fix in heard]), strict=True)
+    return [(vessel, fix, at) for (vessel, fix), at in placed if NEAREST_M < abs(at) < NEAR_M]
 
 
 def _told(vessel: AisVessel, fix: Fix, at: complex) -> Vessel:

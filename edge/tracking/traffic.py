@@ -5,6 +5,7 @@ import math
 import threading
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -105,7 +106,7 @@ class Track(TimeSeries):
         )
 
     def _reckoned(self, row: int, time_s: float) -> Fix:
-        latitude, longitude, north_mps, east_mps, sigma_m = (column[row] for column in self.columns)
+        latitude, longitude, north_mps, east_mps, sigma_m = [column[row] for column in self.columns]
         velocity = complex(north_mps, east_mps)
         age_s = time_s - self.times_s[row]
         run = velocity * age_s
@@ -162,10 +163,10 @@ class Traffic:
                 vars(self._vessel(message.mmsi)).update({k: v for k, v in message._asdict().items() if v is not None})
             self._forget_tracks(time_s)
 
-    def at(self, time_s: float) -> list[tuple[AisVessel, Fix]]:
-        """Everything whose position at this time is known."""
+    def at(self, time_s: float, known: Container[tuple[int, str | None]] = ()) -> list[tuple[AisVessel, Fix]]:
+        """Everything that can be placed at this time, unless its MMSI and name are `known`."""
         with self._lock:
-            tracked = (vessel for vessel in self._vessels.values() if vessel.track.times_s)
+            tracked = (v for v in self._vessels.values() if v.track.times_s and (v.mmsi, v.name) not in known)
             return [(vessel, fix) for vessel in tracked if (fix := vessel.track.at(time_s))]
 
     def reports(self, start_s: float, end_s: float) -> list[tuple[AisVessel, Array]]:

@@ -10,7 +10,7 @@ from skerry.edge import Locator, load_bundle
 from skerry.edge.engines import Engine
 from skerry.edge.radar.geometry import position
 from skerry.edge.radar.sorter import SORTED
-from skerry.edge.reports import AcousticPassage, Contact, Emitter, Pulse, Ship, Vessel, Visit
+from skerry.edge.reports import AcousticPassage, Contact, Emitter, Pulse, Ship, Visit
 from skerry.edge.service.latency import sensor_rate
 from skerry.edge.tracking.locator import Finding, last_words
 from skerry.edge.tracking.sound_matching import HeardPassage, match_passage
@@ -132,12 +132,10 @@ def _visits(
         if body.mmsi:
             surroundings.tell(AisStatic(body.mmsi, name), 0)
     ships = [
-        dated(s, _utc_s, _utc_s(time_s))
-        for time_s in range(0, RAIN_S + 1, 60)
-        for s in surroundings.at(time_s).ais_reports
+        dated(s, _utc_s, _utc_s(time_s)) for time_s in range(0, RAIN_S + 1, 60) for s in surroundings.ships(time_s)
     ]
     matched = [structs.replace(p, **match_passage(HeardPassage.of(p, float), surroundings).fields) for p in passages]
-    seen = [dated(found, _utc_s) for found in findings if not isinstance(found, Vessel)]
+    seen = [dated(found, _utc_s) for found in findings]
     return joined([ships, seen, [dated(passage, _utc_s) for passage in matched]])
 
 

@@ -51,7 +51,8 @@ def pulses_section(path: Path, bundle: Bundle, given: TableOptions, progress: Pr
         notice = partial(print, file=sys.stderr)
         nmea = recorded.Replay(given.nmea, surroundings, given.nmea_offset, not given.true_bearings, notice)
     sorter = _LoggedSorter(bundle, log.radar)
-    for finding in recorded.locate_table(path, given.columns, progress, sorter, surroundings, nmea, given.start_utc_s):
+    found = recorded.locate_table(path, given.columns, progress, sorter, surroundings, nmea, given.start_utc_s)
+    for finding in recorded.with_ships(found, nmea or surroundings):
         log.add(finding)
     if not log.radar.pulses.count:
         raise SkerryError(f"{path} holds no pulses")

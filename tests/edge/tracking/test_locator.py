@@ -12,9 +12,12 @@ import samples
 from harbours import RADARS, SHIPS, contacts, errors_m, harbour, hear, sites_of
 from skerry.edge import Locator, PulseSorter, Site
 from skerry.edge.radar.geometry import LIGHT_M_PER_US, position, solve
-from skerry.edge.reports import Contact
+from skerry.edge.reports import Contact, Emitter, Vessel
+from skerry.edge.tracking import recorded
 from skerry.edge.tracking.ellipse import Ellipse
 from skerry.edge.tracking.geodesy import to_global, to_local
+from skerry.edge.tracking.surroundings import Surroundings
+from skerry.firmware_bridge.nmea.ais import AisPosition
 from skerry.training.radar.harbour import random_harbour
 from skerry.training.radar.location_scores import LocationScores
 from skerry.training.radar.scenes import CLEAN, Antenna, Errors, Radar
@@ -141,3 +144,13 @@ def test_a_strangers_pulses_in_the_same_track_invent_nothing():
     results = PulseSorter().process(pulses)
     results["p_direct"][pulses["emitter"] == 1], results["emitter"] = 0, 0
     assert len(contacts(pulses, SITE, results)) == 3
+
+
+def test_a_recordings_findings_are_given_the_ships_of_each_minute_and_of_the_end():
+    around = Surroundings(position=harbours.BUOY)
+    around.tell(AisPosition(219000001, *harbours.on_earth(2000), 0, 0), 0)
+    findings = [Emitter(1, time_s, 50, utc=f"at {time_s}") for time_s in (5, 40, 65, 70, 100, 95)]
+    found = list(recorded.with_ships(findings, around))
+    assert [each for each in found if isinstance(each, Emitter)] == findings
+    ships = [(each.utc, each.age_s) for each in found if isinstance(each, Vessel)]
+    assert ships == [("at 5", 5), ("at 65", 65), ("at 100", 100)]
