@@ -11,7 +11,7 @@ from skerry.kernels.radar.lstm import Lstm
 from skerry.kernels.simd.cpu import available_paths
 from skerry.kernels.sonar.decimator import Decimator
 from skerry.kernels.sonar.forest import Forest
-from skerry.kernels.sonar.whitening import tpsw, tpsw_defaults, tpsw_threshold
+from skerry.kernels.sonar.spectra import tpsw, tpsw_defaults, tpsw_threshold
 
 __all__ = [
     "PULSE",

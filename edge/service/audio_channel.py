@@ -88,7 +88,9 @@ class AudioChannel(Channel[AudioBlock]):
         self._next_sample = None  # If these samples are refused, the next ones start anew.
         if len(samples):
             self._held.append(samples)
-        self._report(self._pipeline.process(samples, self._rate))
+        results = self._pipeline.process(samples, self._rate)
+        if results.windows:  # Nothing else comes without one.
+            self._report(results)
         self._next_sample = first_sample + len(samples)
 
     def _report(self, results: SonarResults) -> None:

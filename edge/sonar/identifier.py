@@ -12,7 +12,7 @@ from skerry.edge.engines import Engine
 from skerry.edge.sonar.faults import SensorFault
 from skerry.edge.sonar.lofar import Lofar
 from skerry.edge.sonar.model import UNKNOWN, SonarModel, make_classifier, make_resemblance, site_cells
-from skerry.edge.sonar.windows import AudioWindow, AudioWindows
+from skerry.edge.sonar.windows import AudioWindow, AudioWindows, hold_nothing
 from skerry.kernels.arrays import Floats
 from skerry.kernels.guard import Guard
 
@@ -107,23 +107,27 @@ class ShipIdentifier:
         label = np.array([*self.labels, UNKNOWN]).dtype
         self._nothing = np.empty(0, [("start_s", "f8"), ("label", label), ("confidence", "f4"), ("fault", "U7")])
         self._windows: AudioWindows | None = None
+        self._hold: Callable[[ArrayLike, float], bool] = hold_nothing
         self._start_s, self._done = 0.0, 0
 
     def process(self, samples: ArrayLike, sample_rate: float) -> NDArray[np.void]:
         """Results for the windows that these samples complete. A new sample rate starts a new stream."""
+        if self._hold(samples, sample_rate):
+            return self._nothing
         with self._guard:
+            self._hold = hold_nothing  # So that any other thread meets the guard.
             if self._windows is not None and self._windows.sample_rate != sample_rate:
                 self.restart()
             if self._windows is None:
                 self._windows = AudioWindows(self.settings, sample_rate)
-            if windows := self._windows.process(samples):
-                return np.array([self._hear(window) for window in windows], self._nothing.dtype)
-            return self._nothing
+            results = list(map(self._hear, self._windows.process(samples)))
+            self._hold = self._windows.hold if self._windows else hold_nothing
+            return np.array(results, self._nothing.dtype) if results else self._nothing
 
     def restart(self, start_s: float = 0.0) -> None:
         """Begin a new stream, as after a gap. A part window is dropped."""
         with self._guard:
-            self._windows, self._start_s, self._done = None, start_s, 0
+            self._windows, self._hold, self._start_s, self._done = None, hold_nothing, start_s, 0
             self._namer.reset()
             self.failed_channels = Counter()
 

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from skerry.firmware_bridge.errors import SkerryError
-from skerry.kernels import tpsw, tpsw_defaults
-from skerry.kernels.arrays import Array, Floats
+from skerry.kernels import tpsw_defaults
+from skerry.kernels.arrays import Array
 from skerry.kernels.sonar.resemblance import Signatures
-from skerry.kernels.sonar.spectra import Pools, Spectra
+from skerry.kernels.sonar.spectra import Features, Pools, Spectra
 
 RATES_HZ = range(1000, 96001)
 USABLE_BAND = 0.4  # Of the sample rate. Below it the decimator is flat and free of aliases.
@@ -95,11 +95,6 @@ class Lofar:
 
     def __init__(self, settings: LofarSettings) -> None:
         self.line = Spectra(settings.rate_hz, settings.fft_size, settings.frames, LOWEST_BIN, settings.bins).line
-        self.pool = Pools(settings.cell_edges).rms
-        self._bands = Pools(settings.band_edges)
-        self._tpsw = settings.half_width, settings.gap, settings.threshold
-
-    def describe(self, line: Floats) -> Floats:
-        """The tonals, as TPSW leaves them, then the broadband shape that TPSW removes, in dB about its mean."""
-        cells = self.pool(line)
-        return np.concatenate((tpsw(cells, *self._tpsw), self._bands.levels_db(cells)))
+        cells, bands = Pools(settings.cell_edges), Pools(settings.band_edges)
+        self.pool = cells.rms
+        self.describe = Features(cells, bands, settings.half_width, settings.gap, settings.threshold).of

@@ -70,10 +70,13 @@ class SonarPipeline:
     def process(self, samples: ArrayLike, sample_rate: float) -> SonarResults:
         """What these samples complete. Columns are channels. A new sample rate starts a new stream."""
         with self._guard:
+            results = SonarResults([], [], [])
+            if self._windows and self._windows.hold(samples, sample_rate):
+                return results
             if self._windows and self._windows.sample_rate != sample_rate:
                 self.restart()
             self._windows = self._windows or AudioWindows(self.settings, sample_rate, keep_raw=True)
-            results, columns, rate = SonarResults([], [], []), as_columns(samples), self._windows.sample_rate
+            columns, rate = as_columns(samples), self._windows.sample_rate
             for first in range(0, len(columns), rate):  # So that the raw audio is never held twice.
                 for window in self._windows.process(columns[first : first + rate]):
                     self._hear(window, results)

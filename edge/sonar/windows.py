@@ -4,7 +4,7 @@ Channels are never mixed: hydrophones that are wired in opposition or lie apart 
 spoil the rest. Each is checked alone, and a window is the audio of one that is sound, at its true amplitude.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -54,6 +54,10 @@ def as_columns(samples: ArrayLike) -> Floats:
     return columns
 
 
+def hold_nothing(_samples: ArrayLike, _sample_rate: float) -> bool:
+    return False
+
+
 class AudioWindows:
     """One unbroken stretch of audio. Each window is filtered alone, so it is ready with its last sample."""
 
@@ -64,6 +68,8 @@ class AudioWindows:
         check_rate(settings, self.sample_rate)
         self._settings, self._rate_hz, self._keep_raw = settings, settings.rate_hz, keep_raw
         self._cutters: list[WindowCutter] = []  # For each channel.
+        # It takes most blocks for less than `process` would, and says whether it did. Those complete no window.
+        self.hold: Callable[[ArrayLike, float], bool] = hold_nothing
         self._chosen, self._margin = 0, BETTER
         factor, rest = divmod(self.sample_rate, settings.rate_hz)
         self._decimator = Decimator(factor) if not rest and 1 < factor <= MAX_FACTOR else None
@@ -71,13 +77,14 @@ class AudioWindows:
     def process(self, samples: ArrayLike) -> list[AudioWindow]:
         """The windows that these samples complete. Columns are channels; a new number of them drops a part window."""
         samples = np.asarray(samples)
-        if samples.ndim == len(self._cutters) == 1:  # The usual call, whose own cost is most of a small block's.
+        if samples.ndim == len(self._cutters) == 1:
             return self._cutters[0].cut(samples, self._window)
         columns = as_columns(samples)
         if not len(columns):
             return []
         if columns.shape[1] != len(self._cutters):
             self._cutters, self._chosen = [WindowCutter(self.sample_rate) for _ in range(columns.shape[1])], 0
+            self.hold = self._cutters[0].hold if len(self._cutters) == 1 else hold_nothing
         if len(self._cutters) == 1:
             return self._cutters[0].cut(columns[:, 0], self._window)
         if not np.abs(columns).max() <= SWINGS[1] / 2:  # Before any is cut, so that they stay in step.

@@ -16,10 +16,10 @@ cdef class Envelopes:
 
     cdef list inverses             # for each band
     cdef Py_ssize_t[::1] edges
-    cdef float[::1] mean_power
+    cdef float[::1] mean_power, settled, gains
     cdef float[:, ::1] tails       # for each band in turn, the half frame that the next will overlap
     cdef float[:, ::1] held        # [band][point], the latest last
-    cdef object settled, split_window
+    cdef Whitener whitener
     cdef RealFourier fourier
     cdef Py_ssize_t rate_hz, settle_s, seconds, joined
 
@@ -30,8 +30,8 @@ cdef class Envelopes:
         if not widths or edges_hz[0] < 0 or set(widths) - {rate_hz << power for power in range(16)}:
             raise SkerryError(f"each band must be {rate_hz} Hz wide, times a power of two")
         self.edges, self.rate_hz = np.array(edges_hz, np.intp), rate_hz
-        self.settle_s, self.split_window = settle_s, tuple(split_window)
-        self.mean_power, self.settled = np.zeros((2, top_hz), np.float32)
+        self.settle_s, self.whitener = settle_s, Whitener(top_hz, *split_window)
+        self.mean_power, self.settled, self.gains = np.zeros((3, top_hz), np.float32)
         widest = Fourier(max(widths))
         self.inverses = [Fourier(width, widest) for width in widths]
         self.tails = np.zeros((2, edges_hz[len(widths)] // 2), np.float32)
@@ -43,10 +43,12 @@ cdef class Envelopes:
         return min(max(self.joined - 1, 0) * self.rate_hz // 2, self.held.shape[1])
 
     def add(self, Frames frames not None):
-        cdef Py_ssize_t bins = self.mean_power.shape[0], band, frame, low, i
+        cdef Py_ssize_t bins = self.mean_power.shape[0], band, frame, low
         frames.check(bins)
-        flattening = self.flattening(floats_of(frames.power))
-        cdef const float* gains = floats_of(flattening)
+        cdef const float* power = floats_of(frames.power)
+        cdef const float* gains = &self.gains[0]
+        with nogil:
+            self.settle(power)
         cdef Fourier inverse
         cdef Parts spectrum
         for band, inverse in enumerate(self.inverses):
@@ -59,23 +61,23 @@ cdef class Envelopes:
                     self.join(band, inverse.values, inverse.size // 2)
         self.joined += frames.count
 
-    cdef flattening(self, const float* power):
-        """The gain for each bin."""
+    cdef int settle(self, const float* power) except -1 nogil:
+        """Finds the gain that flattens each bin."""
         self.seconds = min(self.seconds + 1, self.settle_s)
         cdef Py_ssize_t bins = self.mean_power.shape[0], i
-        cdef float share = <float>1 / self.seconds, threshold = self.split_window[2], kept
+        cdef float share = <float>1 / self.seconds, threshold = self.whitener.window.threshold
         cdef float* mean_power = &self.mean_power[0]
-        cdef float* settled = floats_of(self.settled)
+        cdef float* settled = &self.settled[0]
+        cdef float* gains = &self.gains[0]
         for i in range(bins):
             mean_power[i] += (power[i] - mean_power[i]) * share
             settled[i] = sqrtf(mean_power[i])
-        heights = tpsw(self.settled, *self.split_window)
-        cdef float* gains = floats_of(heights)
+        self.whitener.run(self.fourier.fourier.loops, settled, 1, gains)
         for i in range(bins):
             gains[i] = 0 if gains[i] >= threshold else gains[i]
         for i in range(bins):  # Apart, so that both loops run in vectors.
             gains[i] /= settled[i] + <float>1e-30
-        return heights
+        return 0
 
     cdef void join(self, Py_ssize_t band, Parts frame, Py_ssize_t half) noexcept nogil:
         """Each new point is the root of the energy in its time. The frame is spoilt."""

@@ -1,3 +1,4 @@
+# cython: binding=False, always_allow_keywords=False
 """Gathers blocks of audio into windows, and measures what a failed hydrophone would show in them."""
 
 from collections import namedtuple
@@ -6,6 +7,8 @@ import numpy as np
 
 from skerry.kernels.errors import SkerryError
 from skerry.kernels.paths import active_path
+
+cimport cython
 
 from loops cimport Extremes, Loops, loops_of
 
@@ -20,9 +23,12 @@ Gauge = namedtuple("Gauge", "low high at_low at_high flat flat_level")
 cdef object new_tuple = tuple.__new__   # Quicker than a named tuple's constructor.
 
 
+@cython.final
 cdef class WindowCutter:
+    """A window is a second long."""
+
     cdef const Loops* loops
-    cdef object window
+    cdef object window, rate
     cdef float* held
     cdef Extremes[::1] extremes   # of each part
     cdef Py_ssize_t size, part_size, filled
@@ -31,9 +37,22 @@ cdef class WindowCutter:
     def __init__(self, Py_ssize_t size):
         if size < 1:
             raise SkerryError(f"a window needs at least one sample, not {size}")
-        self.size, self.part_size = size, max(size // PARTS, 1)
+        self.size, self.rate, self.part_size = size, size, max(size // PARTS, 1)
         self.extremes = np.zeros((size + self.part_size - 1) // self.part_size, "f4,f4")
         self.loops = loops_of(active_path())
+
+    def hold(self, samples, sample_rate):
+        """Whether it has taken these samples, which it does only if they are plainly the middle of a window.
+
+        That is the usual call, and anything more would cost more than a small block's own work.
+        """
+        cdef const ArrayHead* head = head_of(samples, FLOAT32)
+        if head == NULL or head.ndim != 1 or not 0 < self.filled < self.size - head.shape[0]:
+            return False
+        if sample_rate != self.rate or not self.loops.all_finite(<const float*>head.data, head.shape[0]):
+            return False
+        self.append(<const float*>head.data, head.shape[0])
+        return True
 
     def cut(self, samples, use):
         """Return `use(window, offset, gauge)` for each window that these samples complete.
@@ -56,7 +75,7 @@ cdef class WindowCutter:
                 self.window = empty(self.size, FLOAT32)
                 self.held = <float*>buffer_of(self.window).data
             count = min(left, self.size - self.filled)
-            self.hold(given, count)  # Too brief to give up the GIL.
+            self.append(given, count)  # Too brief to give up the GIL.
             given += count
             left -= count
             if self.filled == self.size:
@@ -64,7 +83,7 @@ cdef class WindowCutter:
                 results.append(use(self.window, self.offset, self.gauge()))
         return results
 
-    cdef void hold(self, const float* samples, Py_ssize_t count) noexcept:
+    cdef void append(self, const float* samples, Py_ssize_t count) noexcept:
         cdef Extremes* part = &self.extremes[self.filled // self.part_size]
         cdef Py_ssize_t begun = self.filled % self.part_size, more
         cdef Extremes found

@@ -9,6 +9,7 @@ from skerry.kernels.errors import SkerryError
 from skerry.kernels.guard import Guard
 from skerry.kernels.paths import active_path
 
+cimport cython
 from libc.string cimport memcpy, memset
 
 from loops cimport FIR_COLUMNS, FIR_DELAY, FIR_EACH, WIDEST, Fir, Loops, loops_of
@@ -69,6 +70,8 @@ cdef class Decimator:
         """Return the float32 outputs that these mono samples complete."""
         return self.filter(samples, False)
 
+    @cython.binding(False)
+    @cython.always_allow_keywords(False)
     def process_window(self, samples):
         """The same, as a new stream, for samples that are already known to be finite."""
         return self.filter(samples, True)

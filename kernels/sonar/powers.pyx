@@ -1,3 +1,4 @@
+# cython: binding=False, always_allow_keywords=False
 """The power in bands and around lines, from spectra with a bin for each hertz."""
 
 import numpy as np

@@ -1,3 +1,4 @@
+# cython: binding=False, always_allow_keywords=False
 """How much a window's tonals resemble those that a label was taught. docs/sonar-model.md gives the reasons."""
 
 import numpy as np

@@ -1,5 +1,8 @@
-"""All that takes a Fourier transform. Here, a model's spectrum of a window, and its wider cells."""
+# cython: binding=False, always_allow_keywords=False
+"""Makes spectra and whitens them. This file has a model's: from a window's samples to its features."""
 
+import math
+import operator
 from functools import lru_cache
 
 import numpy as np
@@ -7,19 +10,20 @@ import numpy as np
 from skerry.kernels.arrays import cache_aligned
 from skerry.kernels.errors import SkerryError
 from skerry.kernels.paths import active_path
-from skerry.kernels.sonar.whitening import tpsw
 
 cimport cython
 from libc.float cimport FLT_MIN
 from libc.math cimport log10f, sqrtf
 from libc.stdint cimport int32_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memmove, memset
 
-from loops cimport MOST_RADIX, WIDEST, Loops, Parts, Stage, loops_of, padded
+from loops cimport MOST_RADIX, TILE, WIDEST, Loops, Parts, SplitWindow, Stage, loops_of, padded
 
 include "../buffers.pxi"
 include "sums.pxi"
 include "fourier.pxi"
+include "whitening.pxi"
 include "frames.pxi"
 include "beats.pxi"
 
@@ -80,6 +84,7 @@ cdef class Spectra:
         return 0
 
 
+@cython.final
 cdef class Pools:
     """Joins neighbouring magnitudes. Pool i reaches from `edges[i]` up to `edges[i + 1]`."""
 
@@ -94,34 +99,56 @@ cdef class Pools:
         self.sizes = np.diff(edges, append=0).astype(np.float32)  # The last is spare, so that there is always one.
 
     def rms(self, magnitudes):
-        magnitudes = as_contiguous(magnitudes, FLOAT32)
+        magnitudes, pooled = as_contiguous(magnitudes, FLOAT32), empty(self.count, FLOAT32)
+        self.pool(self.checked(magnitudes), floats_of(pooled))
+        return pooled
+
+    cdef const float* checked(self, magnitudes) except NULL:
         cdef Buffer source = buffer_of(magnitudes)
         if source.size < self.edges[self.count]:
             raise SkerryError(f"the pools cover {self.edges[self.count]} magnitudes, not {source.size}")
-        pooled = empty(self.count, FLOAT32)
-        cdef const float* values = <const float*>source.data
-        cdef float* out = <float*>buffer_of(pooled).data
-        cdef Py_ssize_t pool, i
-        cdef const float* sizes = &self.sizes[0]
-        cdef float total
-        with nogil:
-            for pool in range(self.count):
-                total = 0
-                for i in range(self.edges[pool], self.edges[pool + 1]):
-                    total += values[i] * values[i]
-                out[pool] = total
-            for pool in range(self.count):
-                out[pool] = sqrtf(out[pool] / sizes[pool])
-        return pooled
+        return <const float*>source.data
 
-    def levels_db(self, magnitudes):
-        """Each pool's level above the mean of all their levels."""
-        levels = self.rms(magnitudes)
-        cdef float* out = <float*>buffer_of(levels).data
-        cdef Py_ssize_t i
-        for i in range(self.count):
-            out[i] = 20 * log10f(out[i] + FLT_MIN)
-        cdef float centre = mean(out, self.count) if self.count else 0
-        for i in range(self.count):
-            out[i] -= centre
-        return levels
+    cdef void pool(self, const float* magnitudes, float* out) noexcept nogil:
+        cdef const Py_ssize_t* edges = &self.edges[0]
+        cdef const float* sizes = &self.sizes[0]
+        cdef Py_ssize_t pool, i
+        cdef float total
+        for pool in range(self.count):
+            total = 0
+            for i in range(edges[pool], edges[pool + 1]):
+                total += magnitudes[i] * magnitudes[i]
+            out[pool] = total
+        for pool in range(self.count):
+            out[pool] = sqrtf(out[pool] / sizes[pool])
+
+
+cdef class Features:
+    """A line's cells, as TPSW leaves them. Then the broadband shape that it removes: bands, in dB about their mean."""
+
+    cdef const Loops* loops
+    cdef Pools cells, bands
+    cdef Whitener whitener
+
+    def __init__(self, Pools cells not None, Pools bands not None, half_width, gap, threshold):
+        bands.checked(empty(cells.count, FLOAT32))
+        self.cells, self.bands, self.whitener = cells, bands, Whitener(cells.count, half_width, gap, threshold)
+        self.loops = loops_of(active_path())
+
+    def of(self, line):
+        line, row = as_contiguous(line, FLOAT32), empty(self.cells.count + self.bands.count, FLOAT32)
+        cdef const float* magnitudes = self.cells.checked(line)
+        cdef float* cells = floats_of(row)
+        cdef float* levels = cells + self.cells.count
+        cdef Py_ssize_t bands = self.bands.count, i
+        cdef float centre
+        with nogil:
+            self.cells.pool(magnitudes, cells)
+            self.bands.pool(cells, levels)
+            self.whitener.run(self.loops, cells, 1, cells)
+            for i in range(bands):
+                levels[i] = 20 * log10f(levels[i] + FLT_MIN)
+            centre = mean(levels, bands) if bands else 0
+            for i in range(bands):
+                levels[i] -= centre
+        return row

@@ -1,3 +1,4 @@
+# cython: binding=False, always_allow_keywords=False
 """Finds the lines that hold through a span of frames, and sorts them into families of harmonics.
 
 A machine steadies the bin that it sounds in. Calls that come and go there do the opposite, however often they come, so

@@ -24,3 +24,14 @@ def test_gauge_counts_the_samples_at_each_extreme_and_in_flat_parts(size, levels
         low, high, parts = window.min(), window.max(), window[: size // step * step].reshape(-1, step)
         flat = parts[np.ptp(parts, axis=1) == 0]
         assert gauge == (low, high, np.sum(window == low), np.sum(window == high), flat.size, [0, *flat[:, 0]][-1])
+
+
+def test_only_plain_samples_in_the_middle_of_a_window_are_held():
+    audio, cutter = np.arange(100, dtype=np.float32), WindowCutter(100)
+    assert not cutter.hold(audio[:10], 100)
+    cutter.cut(audio[:10], print)
+    block = audio[10:20]
+    others = audio[10:], block[::2], block[:, None], block.astype(float), block.astype(">f4"), block * np.nan, [1.0]
+    assert not any(cutter.hold(other, 100) for other in others) and not cutter.hold(block, 200)
+    assert cutter.hold(block, 100.0)
+    np.testing.assert_array_equal(cutter.cut(audio[20:], lambda window, *_: window), [audio])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skerry.kernels import SkerryError, use_vector_path
-from skerry.kernels.sonar.spectra import Pools, Spectra
+from skerry.kernels import SkerryError, tpsw, use_vector_path
+from skerry.kernels.sonar.spectra import Features, Pools, Spectra
 
 
 def plain_line(window, fft_size, frames, first, bins):
@@ -55,19 +55,22 @@ def test_a_window_may_be_strided_and_of_any_float():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_pools_give_each_stretch_its_rms_and_its_level_above_the_mean(seed):
+def test_pools_give_each_stretch_its_rms(seed):
     rng = np.random.default_rng(seed)
     edges = seed + np.cumsum(rng.integers(1, 9, 2 + 5 * seed))
     magnitudes = (10 ** rng.uniform(-6, 0, edges[-1] + seed)).astype(np.float32)
     rms = np.array([np.sqrt(np.mean(pool**2)) for pool in np.split(magnitudes.astype(float), edges)[1:-1]])
-    levels = 20 * np.log10(rms)
     np.testing.assert_allclose(Pools(edges).rms(magnitudes), rms, rtol=1e-5)
-    np.testing.assert_allclose(Pools(edges).levels_db(magnitudes), levels - levels.mean(), atol=1e-3)
 
 
-def test_silence_has_finite_levels_and_one_edge_makes_no_pool():
-    np.testing.assert_allclose(Pools([0, 2, 5]).levels_db(np.zeros(5)), 0, atol=1e-3)
-    assert Pools([3]).levels_db(np.ones(5)).size == 0
+def test_features_are_whitened_cells_and_each_bands_level_above_the_mean(path):
+    line = 10 ** np.random.default_rng(0).uniform(-6, 0, 60)
+    cells = np.sqrt(np.mean(line.reshape(30, 2) ** 2, axis=1))
+    levels = 10 * np.log10(np.mean(cells.reshape(6, 5) ** 2, axis=1))
+    features = Features(Pools(range(0, 61, 2)), Pools(range(0, 31, 5)), 8, 2, 2.0)
+    np.testing.assert_allclose(features.of(line), [*tpsw(cells, 8, 2, 2.0), *(levels - levels.mean())], 1e-4, 1e-4)
+    np.testing.assert_allclose(features.of(np.zeros(60)), 0, atol=1e-3)
+    assert len(Features(Pools(range(61)), Pools([0]), 8, 2, 2.0).of(line)) == 60
 
 
 @pytest.mark.parametrize(
@@ -79,6 +82,7 @@ def test_silence_has_finite_levels_and_one_edge_makes_no_pool():
         lambda: Spectra(100, 64, 2, -1, 8),
         lambda: Spectra(100, 64, 2, 0, 32).line(np.zeros(99)),
         lambda: Pools([]),
+        lambda: Features(Pools(range(9)), Pools([0, 9]), 3, 1, 2.0),
         lambda: Pools([-1, 2]),
         lambda: Pools([0, 2, 2]),
         lambda: Pools([0, 4]).rms(np.ones(3)),

@@ -1,23 +1,7 @@
-"""TPSW: divides a spectrum by its own background, which leaves the tonals standing on a flat floor."""
-
-import math
-import operator
-from functools import lru_cache
-
-import numpy as np
-
-from skerry.kernels.arrays import cache_aligned
-from skerry.kernels.errors import SkerryError
-from skerry.kernels.paths import active_path
-
-from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
-
-from loops cimport TILE, WIDEST, Loops, SplitWindow, loops_of, padded
-
-include "../buffers.pxi"
+# TPSW: divides a spectrum by its own background, which leaves the tonals standing on a flat floor.
 
 
+@cython.binding(True)
 def tpsw(spectra, half_width, gap, threshold):
     """Return float32 magnitudes divided by their background, along the last axis.
 
@@ -26,28 +10,33 @@ def tpsw(spectra, half_width, gap, threshold):
     Silence gives zeros.
     """
     global latest
-    whitened = copy(as_contiguous(spectra, FLOAT32))
-    cdef Buffer rows = buffer_of(whitened)
+    spectra = as_contiguous(spectra, FLOAT32)
+    cdef Buffer rows = buffer_of(spectra)
     cdef Whitener whitener = latest   # Even a cache's look-up is a tenth of one spectrum's time.
     if whitener is None or not whitener.was_made_for(rows.width, half_width, gap, threshold):
         latest = whitener = whitener_for(rows.width, half_width, gap, threshold)
     cdef const Loops* loops = loops_of(active_path())
+    whitened = empty(rows.size if rows.ndim == 1 else spectra.shape, FLOAT32)
+    cdef float* out = floats_of(whitened)
     with nogil:
-        whitener.run(loops, <float*>rows.data, rows.size // rows.width)
+        whitener.run(loops, <const float*>rows.data, rows.size // rows.width, out)
     return whitened
 
 
+@cython.binding(True)
 def tpsw_defaults(bins):
     """The Brazilian Navy's (half_width, gap, threshold) for spectra of this many bins."""
     half_width = round(0.02 * bins + 1)
     return half_width, round(half_width / 8 + 1), 2.0
 
 
+@cython.binding(True)
 def tpsw_threshold(half_width, gap, c):
     """The threshold that lies `c` standard errors above the mean of one window of Rayleigh noise."""
     return 1 + c * math.sqrt((4 / math.pi - 1) / (half_width - gap + 1))
 
 
+@cython.final
 cdef class Whitener:
     cdef object half_width, gap, threshold
     cdef Py_ssize_t bins
@@ -73,7 +62,8 @@ cdef class Whitener:
     cdef bint was_made_for(self, Py_ssize_t bins, half_width, gap, threshold) except -1:
         return bins == self.bins and half_width is self.half_width and gap is self.gap and threshold == self.threshold
 
-    cdef int run(self, const Loops* loops, float* spectra, Py_ssize_t count) except -1 nogil:
+    cdef int run(self, const Loops* loops, const float* spectra, Py_ssize_t count, float* out) except -1 nogil:
+        """`out` may be the spectra."""
         cdef Py_ssize_t bins = self.bins, margin = padded(self.window.half_width), row
         cdef Py_ssize_t stride = margin + self.window.padded + TILE + margin
         cdef void* memory = malloc((3 * stride + WIDEST) * sizeof(float))
@@ -91,10 +81,10 @@ cdef class Whitener:
                 raise SkerryError("the spectra hold NaN or infinity")
             memcpy(spectrum, spectra + row * bins, bins * sizeof(float))
             loops.tpsw(&self.window, spectrum, sums, whitened)
-            memcpy(spectra + row * bins, whitened, bins * sizeof(float))
+            memcpy(out + row * bins, whitened, bins * sizeof(float))
         free(memory)
         return 0
 
 
-cdef object whitener_for = lru_cache(maxsize=16)(Whitener), copy = np.ndarray.copy
+cdef object whitener_for = lru_cache(maxsize=16)(Whitener)
 cdef Whitener latest = None
