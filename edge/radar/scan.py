@@ -15,6 +15,7 @@ FADE_DB = 7  # A pass may be this much weaker than the one before.
 SURE_S = 3.2  # Until a usual antenna has been all the way round, the strongest pulses may be sidelobes.
 KEEP_S = 40
 UNEVEN = 0.02  # Wind and yaw change one turn by less than this share.
+NEW_SPEED_TURNS = 3  # So many equal turns outweigh all before them: the antenna has changed speed, or is another.
 NO_PULSES = np.zeros(0, LABELLED)
 
 
@@ -55,6 +56,14 @@ class Scan:
             del self.passes_s[-1], self._passes_dbm[-1]  # It was a sidelobe.
         self.passes_s.append(middle_s)
         self._passes_dbm.append(own_dbm)
+        gaps_s = [later - earlier for earlier, later in pairwise(self.passes_s[-NEW_SPEED_TURNS - 1 :])]
+        are_equal = len(gaps_s) == NEW_SPEED_TURNS and is_same_speed(min(gaps_s), max(gaps_s))
+        if are_equal and self.period_s and not is_same_speed(gaps_s[-1], self.period_s):
+            del self.passes_s[: -NEW_SPEED_TURNS - 1], self._passes_dbm[: -NEW_SPEED_TURNS - 1]
+
+
+def is_same_speed(one_s: float, other_s: float) -> bool:
+    return abs(one_s - other_s) < UNEVEN * other_s
 
 
 def _period_s(passes_s: list[float]) -> float | None:

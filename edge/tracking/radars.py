@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry.edge.radar.looks import Looks, Plots
-from skerry.edge.radar.scan import SLOWEST_S
+from skerry.edge.radar.scan import SLOWEST_S, is_same_speed
 from skerry.edge.tracking.carriers import Bias, Range, find_carrier
 from skerry.edge.tracking.memory import SiteMemory
 from skerry.edge.tracking.sites import SHIP_HORIZON_M, Site
@@ -59,6 +59,7 @@ class TrackedRadar:
         # The tracks at the last `advance`, with every error of their bearings counted in, and those believed.
         self.now, self.believed = self.echoes.tracks, np.zeros(0, int)
         self._ranging = Ranging(RIPPLE_DEG)
+        self._period_s: float | None = None  # By which the lags in `_ranging` were reckoned.
         self._estimate: Range | None = None
         self._is_fresh = False
         self._step_error_deg = 0.0
@@ -82,6 +83,10 @@ class TrackedRadar:
             self.echoes.forget(look.plots["time_s"][0])
             if self._has_jumped(look):
                 self.echoes, self._ranging, self.site, self.way = EchoTracks(), Ranging(RIPPLE_DEG), None, 0j
+            if look.turning and (period_s := self.looks.scan.period_s):
+                if self._period_s and not is_same_speed(period_s, self._period_s):  # The last few were wrong.
+                    self._ranging = Ranging(RIPPLE_DEG)
+                self._period_s = period_s
             if len(look.plots) > 1 or not len(self.echoes) or look.step_error_deg == math.inf:
                 self.has_bearings = look.step_error_deg < math.inf
                 self._step_error_deg += (look.step_error_deg - self._step_error_deg) / 2 if self.has_bearings else 0

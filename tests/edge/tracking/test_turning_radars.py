@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 import seas
 from plain_fixes import baseline_m
 from seas import DARK, ROCK, body
-from skerry.edge import Site
+from skerry.edge import Locator, Site
 from skerry.edge.radar.geometry import LIGHT_M_PER_US, position
 from skerry.edge.radar.signature import Signature
+from skerry.edge.reports import Emitter
 from skerry.edge.tracking import memory as memory_module
 from skerry.edge.tracking.carriers import Bias
 from skerry.edge.tracking.geodesy import to_global
@@ -22,7 +23,7 @@ from skerry.edge.tracking.memory import SiteMemory
 from skerry.firmware_bridge import SkerryError
 from skerry.kernels.angles import turn_deg
 from skerry.training.radar.location_scores import holds
-from skerry.training.radar.sea import FramePulse, RangeScale
+from skerry.training.radar.sea import FramePulse, RangeScale, simulate_sea
 from skerry.training.radar.sea_scores import ORIGIN, offsets_m
 
 
@@ -146,3 +147,16 @@ def test_memory_is_bounded_keeps_quiet_about_twins_and_follows_a_remounted_recei
     for bias_deg in [1] * 50 + [-4] * 3:
         memory.learn_bias(Bias(bias_deg, 0.1))
     assert memory.bias_deg == pytest.approx(-4, abs=0.4)
+
+
+@pytest.mark.parametrize("scan_s", [1.33, 4])
+def test_a_radar_that_takes_over_anothers_number_is_not_ranged_by_the_others_scan(scan_s):
+    rng, locator = np.random.default_rng(0), Locator()
+    radar = replace(seas.RADAR, scanner=replace(seas.RADAR.scanner, scan_s=scan_s))
+    for sea, start_s, seconds in ((seas.usual(), 0, 30), (seas.usual(body(7000, 80), radar=radar), 30, 36)):
+        heard = simulate_sea(sea, seconds, rng, start_s)
+        findings = locator.process(heard.unlabelled(), seas.true_labels(heard))
+    ranges_m = [found.range_m for found in findings if isinstance(found, Emitter) and found.time_s > 50]
+    assert all(range_m == pytest.approx(7000, rel=0.1) for range_m in ranges_m if range_m)
+    (found,) = last_words(findings)[0]
+    assert (found.scan_s, found.range_m) == pytest.approx((scan_s, 7000), rel=0.03)
