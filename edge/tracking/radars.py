@@ -83,10 +83,8 @@ class TrackedRadar:
             self.echoes.forget(look.plots["time_s"][0])
             if self._has_jumped(look):
                 self.echoes, self._ranging, self.site, self.way = EchoTracks(), Ranging(RIPPLE_DEG), None, 0j
-            if look.turning and (period_s := self.looks.scan.period_s):
-                if self._period_s and not is_same_speed(period_s, self._period_s):  # The last few were wrong.
-                    self._ranging = Ranging(RIPPLE_DEG)
-                self._period_s = period_s
+            if look.turning:
+                self._follow_scan()
             if len(look.plots) > 1 or not len(self.echoes) or look.step_error_deg == math.inf:
                 self.has_bearings = look.step_error_deg < math.inf
                 self._step_error_deg += (look.step_error_deg - self._step_error_deg) / 2 if self.has_bearings else 0
@@ -97,6 +95,13 @@ class TrackedRadar:
             numbers = self.echoes.update(look.plots, look.sigma, look.turning, look.step_error_deg > 0)
             self._ranging.add(look.plots, numbers, look.step_error_deg, look.swing_deg_s)
             self._is_fresh = True
+
+    def _follow_scan(self) -> None:
+        """A change of speed is noticed some turns late. Their lags are wrong, and so is any range made from them."""
+        period_s = self.looks.scan.period_s or self._period_s
+        if period_s and self._period_s and not is_same_speed(period_s, self._period_s):
+            self._ranging = Ranging(RIPPLE_DEG)
+        self._period_s = period_s
 
     def _has_jumped(self, look: Plots) -> bool:
         """Whether its number has passed to a radar on another bearing."""

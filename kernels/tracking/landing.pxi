@@ -6,6 +6,7 @@ cdef enum:
     MOST_ECHOES = 48
 
 cdef double SEA_M2 = 3e6   # For each echo that is not on an AIS ship: how much chance has to hit one.
+cdef double GUESS_SHARE = 0.002   # One sigma of a range that is tried.
 
 cdef struct Ship:
     double range_m, bearing_deg, sigma_m
@@ -56,7 +57,8 @@ cdef void land(
     double* ratios, double* own,
 ) noexcept nogil:
     """Multiply the ratio for each bias by this track's own."""
-    cdef Triangle found = triangle(direct, track, [radar_m, 0], [0.002 * radar_m, 0])
+    cdef double[2] guess_m = [radar_m, 0], sigma_m = [GUESS_SHARE * radar_m, 0]
+    cdef Triangle found = triangle(direct, track, guess_m, sigma_m)
     cdef double range_m = size_of(found.value[0]), along = 0, across = 0, across_m, fit, bias_deg
     cdef double complex error
     cdef const Ship* ship
