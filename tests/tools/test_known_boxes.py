@@ -18,6 +18,7 @@ from skerry.edge import load_bundle
 from skerry.firmware_bridge import Frame, FrameDecoder, SkerryError
 from skerry.firmware_bridge.wire.framing import encode_frame
 from skerry.tools.remote.known_boxes import KnownBoxes
+from skerry.tools.remote.locking import locked
 from skerry.tools.remote.session import RemoteBox, Session
 
 NORTH, SOUTH, POSER = RemoteBox("north", "a" * 20), RemoteBox("south", "b" * 20), RemoteBox("north", "c" * 20)
@@ -62,6 +63,13 @@ def test_writers_at_once_lose_no_box(known_boxes):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: KnownBoxes().meet(f"COM{n}", RemoteBox(f"b{n}", f"{n:020}")), range(16)))
     assert len(json.loads(known_boxes.read_text())["boxes"]) == 16
+
+
+def test_a_stuck_command_is_not_waited_for_without_end(known_boxes, monkeypatch):
+    monkeypatch.setattr("skerry.tools.remote.known_boxes.LOCK_S", 0.1)
+    KnownBoxes().meet(USB, NORTH)
+    with locked(f"{known_boxes}.lock"), pytest.raises(SkerryError, match="another command has held"):
+        KnownBoxes().meet(USB, NORTH)
 
 
 @pytest.mark.parametrize(("text", "cause"), [("{", "is damaged"), ('{"format": 2}', "newer version")])

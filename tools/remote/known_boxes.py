@@ -14,6 +14,7 @@ from skerry.tools.remote.session import RemoteBox
 
 FORMAT = 1
 VARIABLE = "SKERRY_KNOWN_BOXES"
+LOCK_S = 30  # A command holds the lock for a moment, so one that holds it longer is stuck.
 
 
 class _Known(msgspec.Struct):
@@ -37,7 +38,7 @@ class KnownBoxes:
             raise SkerryError(f"{box} answered, and not {' or '.join(self._wanted)}")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with locked(Path(f"{self.path}.lock")):
+            with locked(Path(f"{self.path}.lock"), patience_s=LOCK_S):
                 known = self._read()
                 if box.id not in self._accepted:
                     _refuse_impostor(known, port, box)

@@ -1,9 +1,10 @@
 """Lets one command at a time change the known boxes, or a pulled folder."""
 
+import math
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from itertools import count
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from skerry.firmware_bridge import SkerryError
@@ -12,25 +13,28 @@ TRY_S = 0.2  # SQLite does not notice Ctrl-C while it waits.
 
 
 @contextmanager
-def locked(path: Path, waiting: Callable[[], object] = lambda: None) -> Iterator[None]:
+def locked(path: Path, waiting: Callable[[], object] = lambda: None, patience_s: float = math.inf) -> Iterator[None]:
     """The lock is SQLite's, which works on every system and between threads, and ends with its process."""
-    try:
-        lock = _take(path, waiting)
-    except sqlite3.Error as error:
-        raise SkerryError(f"cannot lock {path}: {error}") from error
-    with closing(lock):
+    deadline = time.monotonic() + patience_s
+    with ExitStack() as held:
+        try:
+            lock = held.enter_context(closing(sqlite3.connect(path, TRY_S)))
+            if not _take(lock):
+                waiting()
+                while not _take(lock):
+                    if time.monotonic() > deadline:
+                        raise SkerryError(f"another command has held {path} for {patience_s:g} s")
+        except sqlite3.Error as error:
+            raise SkerryError(f"cannot lock {path}: {error}") from error
         yield
 
 
-def _take(path: Path, waiting: Callable[[], object]) -> sqlite3.Connection:
-    lock, tries = sqlite3.connect(path, TRY_S), count()
-    while True:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-            return lock
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-        if not next(tries):
-            waiting()
+def _take(lock: sqlite3.Connection) -> bool:
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
