@@ -17,23 +17,30 @@ cdef enum:
 cdef struct Bits:
     const char* data
     size_t at, size   # in bits
+    size_t next_byte  # the eight bits from `at` on, which are known sooner than they could be loaded
 
 cdef struct Code:   # how to read a number, given its width and the zeros that it starts with
-    uint32_t mask, top
-    uint32_t skipped, length   # in bits; a length of 0 leaves it to `read_long`
+    uint32_t mask, top, skipped, length
+
+cdef struct Width:
+    uint8_t lengths[256]   # of a number that starts with each byte, or 0 to leave it to `read_long`
+    Code codes[8]
 
 cdef uint8_t[256] LOW_ZEROS
 LOW_ZEROS[:] = [8] + [(byte & -byte).bit_length() - 1 for byte in range(1, 256)]
-cdef Code CODES[1 << WIDTH_BITS][9]
-make_codes()
+cdef Width WIDTHS[1 << WIDTH_BITS]
+fill_widths()
 assert (MOST_PULSES, MOST_SAMPLES, MOST_BYTES) == (MAX_PACKED_PULSES, MAX_SAMPLES, MAX_BODY)
 
 
-cdef void make_codes() noexcept nogil:
-    cdef unsigned int width, over
+cdef void fill_widths() noexcept nogil:
+    cdef unsigned int width, byte, over
     for width in range(1 << WIDTH_BITS):
-        for over in range(min(8, 33 - width)):
-            CODES[width][over] = code_of(width, over)
+        for byte in range(1, 256):
+            over = LOW_ZEROS[byte]
+            if width + over <= 32:
+                WIDTHS[width].codes[over] = code_of(width, over)
+                WIDTHS[width].lengths[byte] = WIDTHS[width].codes[over].length
 
 
 cdef inline Code code_of(unsigned int width, unsigned int over) noexcept nogil:
@@ -44,44 +51,48 @@ cdef inline Code code_of(unsigned int width, unsigned int over) noexcept nogil:
 cdef inline Bits padded(const char* data, size_t size, char* copy) noexcept nogil:
     memcpy(copy, data, size)
     memset(copy + size, 0, SPARE_BYTES)
-    return Bits(copy, 0, 8 * size)
+    return Bits(copy, 0, 8 * size, <uint8_t>copy[0])
 
 
-cdef inline uint64_t ahead(const char* data, size_t at) noexcept nogil:
+cdef inline uint64_t ahead(const Bits* bits) noexcept nogil:
     """At least 57 bits, the next one lowest."""
     cdef uint64_t word
-    memcpy(&word, data + (at >> 3), 8)
-    return word >> (at & 7)
+    memcpy(&word, bits.data + (bits.at >> 3), 8)
+    return word >> (bits.at & 7)
+
+
+cdef inline uint64_t take(Bits* bits, unsigned int count) noexcept nogil:
+    """Move on by up to 49 bits, and return those that were ahead."""
+    cdef uint64_t word = ahead(bits)
+    bits.at, bits.next_byte = bits.at + count, (word >> count) & 255
+    return word
 
 
 cdef inline uint32_t read_plain(Bits* bits, unsigned int count) noexcept nogil:
-    bits.at += count
-    return ahead(bits.data, bits.at - count) & ((1U << count) - 1)
+    return take(bits, count) & ((1U << count) - 1)
 
 
-cdef inline uint32_t read_number(Bits* bits, unsigned int width) noexcept nogil:
-    cdef uint64_t word = ahead(bits.data, bits.at)
-    cdef const Code* code = &CODES[width][LOW_ZEROS[word & 255]]
-    if not code.length:
-        return read_long(bits, width, word)
-    bits.at += code.length
-    return <uint32_t>(word >> code.skipped) & code.mask | code.top
+cdef inline uint32_t read_number(Bits* bits, const Width* width) noexcept nogil:
+    cdef unsigned int length = width.lengths[bits.next_byte]
+    if not length:
+        return read_long(bits, width - WIDTHS)
+    cdef const Code* code = &width.codes[LOW_ZEROS[bits.next_byte]]
+    return <uint32_t>(take(bits, length) >> code.skipped) & code.mask | code.top
 
 
-cdef inline uint32_t read_long(Bits* bits, unsigned int width, uint64_t word) noexcept nogil:
+cdef inline uint32_t read_long(Bits* bits, unsigned int width) noexcept nogil:
     cdef unsigned int over = 0
-    while not (word >> over) & 1:
+    while not (ahead(bits) >> over) & 1:
         over += 1
         if width + over > 32:
             bits.size = 0   # so that the frame ends badly
             return 0
     cdef Code code = code_of(width, over)
-    word = ahead(bits.data, bits.at + code.skipped)
-    bits.at += code.length
-    return <uint32_t>word & code.mask | code.top
+    take(bits, code.skipped)
+    return read_plain(bits, code.length - code.skipped) | code.top
 
 
-cdef inline uint32_t read_difference(Bits* bits, unsigned int width) noexcept nogil:
+cdef inline uint32_t read_difference(Bits* bits, const Width* width) noexcept nogil:
     cdef uint32_t folded = read_number(bits, width)
     return (folded >> 1) ^ (0 - (folded & 1))
 
@@ -95,7 +106,7 @@ cdef bint unpack_pulses(const char* data, size_t size, size_t count, WirePulse* 
     cdef char copy[MOST_BYTES + SPARE_BYTES]
     cdef Bits bits = padded(data, size, copy)
     cdef uint32_t steps[FIELDS]
-    cdef unsigned int widths[FIELDS]
+    cdef const Width* widths[FIELDS]
     cdef uint32_t recent[2 * REACH][FIELDS + 1]   # a ring
     cdef uint32_t* now
     cdef const uint32_t* guess
@@ -103,8 +114,8 @@ cdef bint unpack_pulses(const char* data, size_t size, size_t count, WirePulse* 
     cdef size_t i, field
     memset(recent, 0, sizeof(recent))
     for field in range(FIELDS):
-        steps[field] = read_number(&bits, 0)
-        widths[field] = read_plain(&bits, WIDTH_BITS) if steps[field] else 0
+        steps[field] = read_number(&bits, WIDTHS)
+        widths[field] = &WIDTHS[read_plain(&bits, WIDTH_BITS if steps[field] else 0)]
     for i in range(count):
         if bits.at > bits.size:
             return False
@@ -121,11 +132,12 @@ cdef bint unpack_pulses(const char* data, size_t size, size_t count, WirePulse* 
 cdef bint unpack_samples(const char* data, size_t size, size_t count, int16_t* out) noexcept nogil:
     cdef char copy[MOST_BYTES + SPARE_BYTES]
     cdef Bits bits = padded(data, size, copy)
-    cdef uint32_t last = 0, before = 0, order, width
+    cdef uint32_t last = 0, before = 0, order
+    cdef const Width* width
     cdef size_t block, i
     for block in range((count + BLOCK_SAMPLES - 1) // BLOCK_SAMPLES):
         order = read_plain(&bits, ORDER_BITS)
-        width = read_plain(&bits, WIDTH_BITS)
+        width = &WIDTHS[read_plain(&bits, WIDTH_BITS)]
         if order > 2 or bits.at > bits.size:
             return False
         for i in range(block * BLOCK_SAMPLES, min((block + 1) * BLOCK_SAMPLES, count)):
