@@ -1,7 +1,9 @@
 """Finds the header of a table as people save one: any usual separator or letter case, under any title."""
 
 import csv
+import gzip
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,10 +49,12 @@ def open_table(path: FilePath, required: Sequence[str], optional: Sequence[str] 
 def open_text(path: FilePath) -> Iterator[TextIO]:
     note_table_read(path)
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with (gzip.open if Path(path).suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
             yield file
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise SkerryError(f"{path} is not a whole gzip file: {error}") from error
     except UnicodeDecodeError as error:
-        raise SkerryError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
+        raise SkerryError(f"{path} is not UTF-8 text; unpack it if it is packed, or save it as CSV UTF-8") from error
 
 
 def first_lines(file: TextIO, count: int, name: str) -> list[str]:

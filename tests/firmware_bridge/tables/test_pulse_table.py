@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import re
 import shlex
@@ -219,3 +220,14 @@ def test_a_table_needs_no_bearings_unless_it_has_angles_that_may_be_them(tmp_pat
     assert read_pulses(path, ["doa="])["doa_deg"] == 0
     path.write_text("5,9410,1,-40\n")
     assert read_pulses(path, ["toa=1:us", "rf=2:MHz", "pw=3:us", "pa=4:dBm", "doa="])["pa_dbm"] == -40
+
+
+def test_a_gzipped_table_is_read_whole_or_refused(tmp_path):
+    plain, packed, content = tmp_path / "a.csv", tmp_path / "a.CSV.GZ", gzip.compress(CLEAN.encode())
+    plain.write_text(CLEAN, "utf-8")
+    packed.write_bytes(content)
+    assert read_pulses(packed).tobytes() == read_pulses(plain).tobytes()
+    for damaged in (content[:-9], content[:12] + b"\xff" * 4 + content[16:], CLEAN.encode()):
+        packed.write_bytes(damaged)
+        with pytest.raises(SkerryError, match="not a whole gzip file"):
+            read_pulses(packed)
