@@ -58,12 +58,14 @@ class Recorder:
         now = round(time.time(), 3)
         rows = [(now, getattr(report, "bundle", bundle_id), msgspec.json.encode(report).decode()) for report in reports]
         with self._changed:
+            was_idle = not self._has_work()
             for report, row in zip(reports, rows, strict=True):
                 if len(self._results) >= MAX_SECONDS and (loss := _turned_away(report, len(self._results))):
                     self._unwritten_losses[loss, kind_of(report)] += 1
                 else:
                     self._results.append(row)
-            self._changed.notify_all()
+            if was_idle or self.is_filling():
+                self._changed.notify_all()
 
     def offer(self, kind: str, rank: float, make: Callable[[], Capture]) -> None:
         waiting = self._captures[kind]
@@ -71,9 +73,10 @@ class Recorder:
         if self._sizes[1] and rank > bar:
             capture = make()
             with self._changed:
+                if not self._has_work():
+                    self._changed.notify_all()
                 best = sorted([*self._captures[kind], capture], key=lambda capture: -capture.rank)
                 self._captures[kind] = best[:MAX_CAPTURES]
-                self._changed.notify_all()
 
     def release(self, pulled: Cursor) -> None:
         """The rows up to here are ashore."""

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, Protocol
 
 import numpy as np
@@ -39,38 +40,53 @@ class Keeper(Protocol):
 
 
 class PulseRuns:
+    """Of the runs that end between two offers only the most uncertain is offered, since neighbours are much alike."""
+
     def __init__(self, keeper: Keeper, bundle_id: str, clock: SensorClock) -> None:
         self._keeper, self._bundle_id, self._clock = keeper, bundle_id, clock
         self._parts: list[tuple[Pulses, Array]] = []
         self._count = 0
+        self._best: tuple[float, list[tuple[Pulses, Array]]] | None = None
 
     def add(self, pulses: Pulses, results: Array) -> None:
         """The results are from `PulseSorter`."""
+        while len(pulses) > (room := RUN_PULSES - self._count):
+            self.add(pulses[:room], results[:room])
+            pulses, results = pulses[room:], results[room:]
         if len(pulses):
             self._parts.append((pulses, results))
             self._count += len(pulses)
-            if self._count >= RUN_PULSES:
-                self.end()
+            if self._count == RUN_PULSES:
+                self._end_run()
 
     def pause(self) -> None:
         if self._count >= FEWEST_PULSES:
             self.end()
 
     def end(self) -> None:
+        self._end_run()
+        self.offer()
+
+    def offer(self) -> None:
+        if best := self._best:
+            self._best = None
+            self._keeper.offer("pulses", best[0], partial(self._capture, *best))
+
+    def _end_run(self) -> None:
         parts, count, self._parts, self._count = self._parts, self._count, [], 0
-        if count < FEWEST_PULSES:
-            return
-        results = joined(part[1] for part in parts)
-        uncertainty = 1 - 2 * float(np.abs(results["p_direct"] - 0.5).sum()) / count
+        if count >= FEWEST_PULSES:
+            p_direct = np.concatenate([results["p_direct"] for _, results in parts])
+            uncertainty = 1 - 2 * float(np.abs(p_direct - 0.5).sum()) / count
+            if not self._best or uncertainty > self._best[0]:
+                self._best = uncertainty, parts
 
-        def make() -> Capture:
-            pulses = joined(part[0] for part in parts)
-            pulses["direct"] = results["direct"]
-            start_s = int(pulses["toa_ns"][0]) / 1e9
-            capture = Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
-            return self._clock.reckoning.date(capture)
-
-        self._keeper.offer("pulses", uncertainty, make)
+    def _capture(self, uncertainty: float, parts: list[tuple[Pulses, Array]]) -> Capture:
+        pulses = joined(pulses for pulses, _ in parts)
+        pulses["direct"] = np.concatenate([results["direct"] for _, results in parts])
+        start_s = pulses["toa_ns"].item(0) / 1e9
+        return self._clock.reckoning.date(
+            Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
+        )
 
 
 def _npy(values: Array) -> bytes:

@@ -37,6 +37,8 @@ class PulseChannel(Channel[Pulses]):
 
     def tick(self) -> list[Report]:
         self._reports += self._tally.summarise()
+        if self._runs:
+            self._runs.offer()
         return super().tick()
 
     def _use(self, bundle: Bundle) -> None:

@@ -8,7 +8,10 @@ import pytest
 import samples
 from channels import play, spoil
 from skerry.edge import PulseSorter, load_bundle
+from skerry.edge.radar.sorter import SORTED
 from skerry.edge.reports import Pulse, PulseSummary
+from skerry.edge.service.captures import RUN_PULSES, PulseRuns
+from skerry.edge.service.clocks import BoxClock, SensorClock
 from skerry.edge.service.pulse_channel import PulseChannel
 from skerry.firmware_bridge import encode_pulses
 from skerry.firmware_bridge.sources.framed import FramedPulses
@@ -89,3 +92,18 @@ def test_a_capture_holds_the_raw_pulses():
     play(radar(keeper=keeper), PULSE_FRAMES, Pulse)
     (run,) = (np.load(io.BytesIO(capture.data)) for capture in captures)
     np.testing.assert_array_equal(run["toa_ns"], samples.pulses(2000)["toa_ns"])
+
+
+def test_each_second_offers_its_most_uncertain_run():
+    captures, pulses = [], samples.pulses(4 * RUN_PULSES + 10)
+    keeper = SimpleNamespace(offer=lambda kind, uncertainty, make: captures.append(make()))
+    results = np.zeros(len(pulses), SORTED)
+    results["p_direct"] = np.repeat([1, 0.25, 0.9, 0, 0.5], RUN_PULSES)[: len(pulses)]
+    runs = PulseRuns(keeper, "b", SensorClock(BoxClock()))
+    for block in (slice(100), slice(100, 3 * RUN_PULSES + 5), slice(3 * RUN_PULSES + 5, None)):
+        runs.add(pulses[block], results[block])
+        runs.offer()
+    runs.end()
+    assert [capture.uncertainty for capture in captures] == [0.5, 0]
+    kept_ns = [np.load(io.BytesIO(capture.data))["toa_ns"] for capture in captures]
+    np.testing.assert_array_equal(kept_ns, pulses["toa_ns"][:-10].reshape(4, -1)[1::2])
