@@ -25,13 +25,16 @@ cdef enum:
     WORDS = 4     # in a node; nodes are found by word, since a CPU scales an index by four for nothing
     BLOCK = 32    # rows that walk each group of trees while that group is in the cache
     CACHE_LINE = 64
-    SWEEP_COST = 5   # of one split for a block of rows, in steps of one row's walk; measured on x86
+    FIRST_LABEL = 1 << 23   # A number is added to these bits of the least normal float, to be compared as a float.
+    SWEEP_COST = 6   # of one split for a block of rows, in steps of one row's walk; measured on x86
 
 MAX_FEATURES = 1 << 16
 MAX_OUTPUTS = 1 << 12
 MAX_DEPTH = 64
 CACHED_NODES = 1 << 17  # They take 2 MiB. A walk through more waits for memory, and its steps cost double.
-MAX_SWEPT_NODES = 1 << 24  # A float holds the number of each.
+MAX_SWEPT_NODES = 1 << 24  # The tables for more would take gigabytes to make.
+
+cdef uint32_t SIGN = 1u << 31
 
 cdef struct Node:
     # It sends a row to `child`, or to the node after that if the row's key at `slot` is above `limit`.
@@ -54,22 +57,25 @@ cdef inline int32_t sort_key(float x) noexcept nogil:
 
 
 cdef class Sweep:
-    """The top of each tree, group by group, as a list of splits. Each leaf has a label of its own in its tree."""
+    """The top of each tree, as a list of splits. Each leaf has a label of its own in its tree."""
 
     cdef const Tree[::1] trees
     cdef const Split[::1] splits
-    # For each group, the levels that are left to walk from the nodes whose numbers are its labels. Where it is -1,
+    # For each tree, the levels that are left to walk from the nodes whose numbers are its labels. Where it is -1,
     # the labels are the leaves' values, and nothing is looked up.
     cdef const int32_t[::1] left_to_walk
+    # For the walk, by each node's number. Limits are unsigned, since a CPU then adds a comparison's carry in one step.
+    cdef const uint32_t[::1] limits, columns, children
+    cdef const float[::1] values
     cdef bint walks
 
     def __init__(self, nodes, groups, block):
         child, value, roots = nodes["child"] // WORDS, nodes["leaf"], groups["roots"].ravel() // WORDS
         tree, level, node = descendants(roots, child)
-        depth = groups["depth"].astype(np.int32)
+        depth = level[np.searchsorted(tree, np.arange(len(roots)), "right") - 1]
         step_cost = block if len(nodes) <= CACHED_NODES else 2 * block
-        cut = cheapest_cuts(tree // ABREAST, level, child[node] != node, depth, step_cost)
-        below = level - cut[tree // ABREAST]
+        cut = cheapest_cuts(tree, level, child[node] != node, depth, step_cost)
+        below = level - cut[tree]
         child[node[below == 0]] = node[below == 0]
         tree, node = tree[below <= 0], node[below <= 0]
         is_leaf, leftmost = child[node] == node, child
@@ -79,17 +85,41 @@ cdef class Sweep:
         bits = (value + np.float32(0)).view(np.uint32)  # Two leaves that are worth the same need other labels.
         leaves = np.sort((tree.astype(np.int64) << 32 | bits[node])[is_leaf])
         numbered = cut < depth
-        numbered[(leaves[1:][np.diff(leaves) == 0] >> 32) // ABREAST] = True
-        self.left_to_walk, self.walks = np.where(numbered, depth - cut, -1).astype(np.int32), (cut < depth).any()
+        numbered[leaves[1:][np.diff(leaves) == 0] >> 32] = True
+        self.left_to_walk = np.where(numbered, depth - cut, -1).astype(np.int32)
+        self.walks = numbered.any()
+        if self.walks:
+            self.limits, self.values = nodes["limit"].view(np.uint32) ^ np.uint32(SIGN), value.copy()
+            self.columns, self.children = nodes["slot"] // 2 * np.uint32(block), nodes["child"] // WORDS
 
         def label(tree, node):
-            return np.where(numbered[tree // ABREAST], leftmost[node], value[leftmost[node]])
+            leaf = leftmost[node]
+            return np.where(numbered[tree], (leaf + FIRST_LABEL).astype(np.uint32).view(np.float32), value[leaf])
 
         tree, node, each = tree[~is_leaf], node[~is_leaf], np.arange(len(roots))
         firsts, ends = np.searchsorted(tree, each), np.searchsorted(tree, each + 1)
         sides = label(tree, child[node]), label(tree, child[node] + 1)
         self.trees = np.rec.fromarrays([firsts, ends, label(each, roots)], "i4,i4,f4")
         self.splits = np.rec.fromarrays([nodes["slot"][node] // 2, value[node], *sides], "i4,f4,f4,f4")
+
+    cdef void walk_on(self, int levels, const uint32_t* keys, Py_ssize_t count, float* labels) noexcept nogil:
+        """From the nodes that a sweep reached, to their leaves' values. Rows go abreast, so one tree has the cache."""
+        cdef const uint32_t* limit = &self.limits[0]
+        cdef const uint32_t* column = &self.columns[0]
+        cdef const uint32_t* child = &self.children[0]
+        cdef size_t at[ABREAST]
+        cdef uint32_t label
+        cdef int _rows, _level, j
+        for _rows in range((count + ABREAST - 1) // ABREAST):
+            for j in range(ABREAST):
+                memcpy(&label, labels + j, 4)
+                at[j] = label - FIRST_LABEL
+            for _level in range(levels):
+                for j in range(ABREAST):
+                    at[j] = <size_t>child[at[j]] + (limit[at[j]] < (keys + j)[column[at[j]]])
+            for j in range(ABREAST):
+                labels[j] = self.values[at[j]]
+            labels, keys = labels + ABREAST, keys + ABREAST
 
 
 cdef class Forest:
@@ -185,27 +215,23 @@ cdef class Forest:
         cdef Py_ssize_t full = SWEEP * self.loops.lanes, i, j, row
         cdef float labels[ABREAST][SWEEP * WIDEST]
         cdef float sums[SWEEP * WIDEST]
-        cdef const Node* nodes = &self.nodes[0]
-        cdef Group rest
+        cdef int32_t levels
         for i in range(self.features):
             for row in range(count):
                 columns[i * full + row] = rows[row * self.features + i]
             for row in range(count, full):
                 columns[i * full + row] = 0
         if self.sweep.walks:
-            to_keys(rows, count * self.features, keys)
+            for i in range(self.features * full):
+                keys[i] = sort_key(columns[i]) ^ SIGN
         for i in range(self.groups.shape[0]):
             for j in range(ABREAST):
                 self.loops.sweep(&self.sweep.trees[i * ABREAST + j], &self.sweep.splits[0], columns, labels[j])
-            if self.sweep.left_to_walk[i] < 0:
-                for row in range(count):
-                    sums[row] = sum_abreast(&labels[0][row], SWEEP * WIDEST)
-            else:
-                rest.depth = self.sweep.left_to_walk[i]
-                for row in range(count):
-                    for j in range(ABREAST):
-                        rest.roots[j] = WORDS * <int32_t>labels[j][row]
-                    sums[row] = walk(&rest, nodes, keys + 2 * row * self.features)
+                levels = self.sweep.left_to_walk[i * ABREAST + j]
+                if levels >= 0:
+                    self.sweep.walk_on(levels, <uint32_t*>keys, count, labels[j])
+            for row in range(count):
+                sums[row] = sum_abreast(&labels[0][row], SWEEP * WIDEST)
             for row in range(count):
                 margins[row * self.outputs + self.groups[i].output] += sums[row]
 
@@ -300,11 +326,11 @@ cdef descendants(roots, child):
     return np.concatenate(trees)[order], levels[order], np.concatenate(nodes)[order]
 
 
-cdef cheapest_cuts(group, level, is_split, depth, step_cost):
-    """For each group, how many levels to sweep: at least one. To start a walk costs about as much as a level of it."""
+cdef cheapest_cuts(tree, level, is_split, depth, step_cost):
+    """For each tree, how many levels to sweep: at least one. To start a walk costs about as much as a level of it."""
     levels = np.arange(1, depth.max() + 1)
-    splits = np.bincount((group * len(levels) + level)[is_split], minlength=len(depth) * len(levels))
-    steps = np.where(levels < depth[:, None], ABREAST * (depth[:, None] - levels + 1), 0)
+    splits = np.bincount((tree * len(levels) + level)[is_split], minlength=len(depth) * len(levels))
+    steps = np.where(levels < depth[:, None], depth[:, None] - levels + 1, 0)
     costs = SWEEP_COST * splits.reshape(len(depth), -1).cumsum(axis=1) + step_cost * steps
     return np.minimum(levels[costs.argmin(axis=1)], depth)
 
