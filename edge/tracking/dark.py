@@ -91,17 +91,27 @@ class Evidence(NamedTuple):
 
 
 class Run(NamedTuple):
-    """An unbroken period of moving, with no AIS. Only firm looks lengthen it."""
+    """An unbroken period of moving, with no AIS. Only firm looks in open water lengthen it."""
 
-    start_s: float
-    first_looks: int
-    looks: int
-    heard_s: float
+    looks: int  # The contact's firm looks in all,
+    heard_s: float  # and when it had the last.
+    counted_looks: int = 0
+    counted_s: float = 0
     way: complex = 0
+
+    def followed(self, looks: int, velocity: complex, time_s: float, is_afloat: bool) -> "Run":
+        """A track can hop along a coast or a row of turbines for a minute, so its way over those counts for nothing."""
+        if looks == self.looks:
+            return self
+        if not is_afloat:
+            return self._replace(looks=looks, heard_s=time_s)
+        step_s = time_s - self.heard_s
+        way = self.way + velocity * min(step_s, UNSEEN_S)
+        return Run(looks, time_s, self.counted_looks + looks - self.looks, self.counted_s + step_s, way)
 
     @property
     def has_lasted(self) -> bool:
-        return self.looks - self.first_looks >= PATIENCE_LOOKS and self.heard_s - self.start_s >= PATIENCE_S
+        return self.counted_looks >= PATIENCE_LOOKS and self.counted_s >= PATIENCE_S
 
     @property
     def is_proof(self) -> bool:
@@ -148,13 +158,14 @@ class Movers:
             run = earlier.get(numbers[row])
             if not (run or moving[row]):
                 continue
-            thing = things.one(row)
-            if moving[row] and not is_on_land(thing, situation):
-                run = _lengthened(run, int(evidence.firm_looks[row]), thing.velocity, time_s)
+            thing, looks = things.one(row), int(evidence.firm_looks[row])
+            is_landed = is_on_land(thing, situation)
+            is_afloat = not (is_landed or _is_fixed(thing, situation, self._memory))
+            if moving[row] and not is_landed:
+                run = (run or Run(looks, time_s)).followed(looks, thing.velocity, time_s, is_afloat)
             elif not (run and run.is_proof):
                 continue
             self._runs[numbers[row]] = run
-            is_afloat = not _is_ashore(thing, situation, self._memory)
             if run.is_proof:
                 is_vessel[row] = moving[row] or is_afloat
             else:
@@ -170,12 +181,6 @@ class Movers:
         return np.where([number in self._runs for number in numbers], STILL_MOVING_SIGMAS, sigmas)
 
 
-def _lengthened(run: Run | None, looks: int, velocity: complex, time_s: float) -> Run:
-    if run is None or looks == run.looks:
-        return run or Run(time_s, looks, looks, time_s)
-    return run._replace(looks=looks, heard_s=time_s, way=run.way + velocity * min(time_s - run.heard_s, UNSEEN_S))
-
-
 def is_on_land(thing: Things, situation: Situation, most_m: float = SURE_M) -> bool:
     """On the land that was given, or within its own error of it, up to `most_m`."""
     if not (situation.origin and situation.land):
@@ -184,10 +189,9 @@ def is_on_land(thing: Things, situation: Situation, most_m: float = SURE_M) -> b
     return situation.land.holds(*to_global(situation.origin, thing.position), within_m)
 
 
-def _is_ashore(thing: Things, situation: Situation, memory: SiteMemory) -> bool:
-    """On the land that was given, or where something has long lain still."""
-    is_fixed = situation.origin and memory.is_fixed(*to_global(situation.origin, thing.position))
-    return is_fixed or is_on_land(thing, situation)
+def _is_fixed(thing: Things, situation: Situation, memory: SiteMemory) -> bool:
+    """Where something has long lain still."""
+    return bool(situation.origin and memory.is_fixed(*to_global(situation.origin, thing.position)))
 
 
 def is_overdue(thing: Things, situation: Situation) -> bool:

@@ -60,6 +60,13 @@ def test_no_run_however_long_makes_a_vessel_of_what_is(doubt):
     assert not any(watch(Movers(SiteMemory()), range(40), **doubt))
 
 
+def test_a_run_over_what_is_fixed_counts_for_nothing_and_undoes_nothing():
+    along_a_coast = watch(Movers(fixed_at(3000 + 1j * np.arange(0, 700, 100))), range(40))
+    past_a_turbine = watch(Movers(fixed_at([3000 + 250j])), range(40))
+    assert 5 + 600 / 35 < along_a_coast.index(True) <= 5 + 900 / 35
+    assert past_a_turbine.index(True) <= 5 + 350 / 35
+
+
 def test_an_ais_ship_leaves_no_proof_to_the_still_thing_that_takes_its_number():
     movers = Movers(SiteMemory())
     watch(movers, range(30), on_ais=True)
