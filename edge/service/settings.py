@@ -1,6 +1,5 @@
 """Every option of `skerry run`, and the TOML file that can hold them."""
 
-import difflib
 import os
 import re
 import tomllib
@@ -165,6 +164,8 @@ def _read(file: Path) -> dict[str, Any]:
     for key, value in written.items():
         name = key.lower().replace("-", "_")
         if name not in Settings.__struct_fields__:
+            import difflib
+
             near = difflib.get_close_matches(name, Settings.__struct_fields__, 1)
             hint = f"did you mean {near[0]!r}?" if near else "the keys are the options of `skerry run --help`"
             raise SkerryError(f"{file}: unknown key {key!r}; {hint}")

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import reduce
 from operator import xor
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from skerry.firmware_bridge.nmea.ais import AisDecoder, AisHeard, AisPosition, AisStatic, news_in, position_in
+from skerry.firmware_bridge.nmea.ais import AisHeard, AisPosition, AisStatic
+from skerry.firmware_bridge.nmea.ais_messages import AisDecoder, AisMessage
 
 MAX_LINE = 1024
 # A maker's own sentence starts with P, has a name of any length, and may have no fields.
@@ -86,7 +87,7 @@ class NmeaDecoder:
         match name if name.startswith("P") else name[2:]:
             case "VDM":
                 if message := self._ais.decode("VDM", f):
-                    yield from news_in(message)
+                    yield from message.news()
             case "VDO":
                 if message := self._ais.decode("VDO", f):
                     yield from _own_ship(message, source)
@@ -138,12 +139,12 @@ class NmeaDecoder:
         yield TimeOfDay(3600 * hours + 60 * minutes + seconds, midnight_s, self._fixed)
 
 
-def _own_ship(message: Any, source: str) -> Iterator[Reading]:
+def _own_ship(message: AisMessage, source: str) -> Iterator[Reading]:
     yield AisHeard()
-    if own := position_in(message):
+    if own := message.position():
         yield OwnPosition(own.latitude, own.longitude, own.course_deg, own.speed_kn, source, own.mmsi)
-    if (heading_deg := getattr(message, "heading", None)) is not None and heading_deg < 360:
-        yield CompassReading(float(heading_deg), source)
+    if (heading_deg := message.heading_deg()) is not None:
+        yield CompassReading(heading_deg, source)
 
 
 def _number(text: str, limit: float) -> float | None:

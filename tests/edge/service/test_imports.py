@@ -11,7 +11,7 @@ from modems import IridiumModem
 from processes import COMMAND, Pty
 
 # The first two each map OpenSSL, which takes 4 MiB. hashlib, hmac, secrets, asyncio and numpy.random load them.
-HEAVY = ("_hashlib", "_ssl", "importlib.metadata", "numpy.ma", "numpy.random", "numpy.polynomial", "rich")
+HEAVY = ("_hashlib", "_ssl", "importlib.metadata", "numpy.ma", "numpy.random", "numpy.polynomial", "rich", "pyais")
 ASHORE = ("scipy", "matplotlib", "onnxruntime", "skerry.training", "skerry.tools.remote", "skerry.tools.report")
 
 
@@ -31,5 +31,5 @@ def test_the_service_loads_nothing_heavy(tmp_path):
             box.do("pull", "-o", tmp_path / "pulled")
             box.service.stop()
     loaded = {line.split("|")[-1].strip() for line in (tmp_path / "imports").read_text().splitlines()}
-    assert loaded >= {"pyais", "skerry.edge.box.control"}
+    assert loaded >= {"skerry.firmware_bridge.nmea.ais_messages", "skerry.edge.box.control"}
     assert not loaded.intersection(HEAVY + ASHORE)
