@@ -71,8 +71,7 @@ class SteadyLines:
             if len(coarse) > 2 * shorter_s:
                 found += coarse.lines(2 * span_s, LONG_CEILING)
         if len(self._fine) >= FINE_FRAMES // 2:  # Its frames are too long to show calls flicker.
-            fine_hz = [FINE_HZ * at for at in self._fine.lines(FINE_FRAMES, SHORT_CEILING)]
-            found += [hz for hz in fine_hz if coarse.is_steady(2 * LONG_S, round(hz))]
+            found += coarse.steady(2 * LONG_S, self._fine.lines(FINE_FRAMES, SHORT_CEILING), FINE_HZ)
         found = distinct(found, LOWEST_HZ, SAME_LINE_HZ)
         # One long call could fill half of the short span.
         return found, coarse.ripple_sigmas((2 * MIDDLE_S, 2 * LONG_S), SHORT_CEILING, ripple_bins, found)

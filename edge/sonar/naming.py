@@ -5,6 +5,7 @@ one that the label was taught. A label that has no signature must instead have b
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from skerry.edge.reports import Candidate
 from skerry.edge.sonar.model import UNKNOWN, SonarModel, taught_signatures
 from skerry.edge.sonar.pooling import Pool
-from skerry.edge.sonar.signature import Lines, same_lines, without
+from skerry.edge.sonar.signature import MOST_LINES, Lines, same_lines, without
 from skerry.kernels.arrays import Array, Floats
 
 CANDIDATES = 3
@@ -50,8 +51,8 @@ class PassageNamer:
         self.labels, self.top_hz = model.card.labels, model.card.lofar.top_hz
         self._known = taught_signatures(model)
         self._taught: list[list[Lines]] = [[] for _ in self.labels]
-        for signature, owner in zip(self._known.signatures, self._known.owners, strict=True):
-            self._taught[owner].append(Lines(signature))
+        for lines, owner in zip(_lines_of(self._known.signatures.tobytes()), self._known.owners, strict=True):
+            self._taught[owner].append(lines)
         self._by_lines = np.array([bool(own) for own in self._taught])
         self._needed = np.where(self._by_lines, self._known.least_match, NAMED_SHARE)
 
@@ -89,6 +90,12 @@ class PassageNamer:
         taught = Lines(nearest[0].signature)  # A copy, so that its table of shifts is not kept.
         as_taught = taught.unexplained([heard]).worth <= UNHEARD_SHARE * taught.worth
         return UNKNOWN if as_taught and left.worth >= STRANGERS_WORTH and _as_loud(left, heard) else None
+
+
+@lru_cache(maxsize=1)
+def _lines_of(signatures: bytes) -> list[Lines]:
+    """They take as long to make as a minute of audio takes to hear, and each recording has a namer of its own."""
+    return [Lines(signature) for signature in np.frombuffer(signatures, np.float32).reshape(-1, 2, MOST_LINES)]
 
 
 def _best(heard: Lines, taught: Sequence[Lines]) -> float:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry.edge.sonar.detector import Sound
+from skerry.edge.sonar.spectrogram import FINE_HZ
 from skerry.kernels.arrays import Floats
 
-MAX_SPANS = 48  # Of about 55 kB. Past that, the shortest neighbours are joined.
+MAX_SPANS = 48  # Of about 45 kB. Past that, the shortest neighbours are joined.
+FINE_UNDER_HZ, FINE_MARGIN = 500, 1.05  # A signature has no use for fine bins further up, but for TPSW's margin.
 
 
 class Pool(NamedTuple):
@@ -43,7 +45,8 @@ class Pools:
 
     def add(self, start_s: float, sound: Sound, evidence: Floats) -> None:
         spans = self._spans
-        spans.append(Pool(start_s, 1, evidence, sound.heights, int(sound.fine is not None), sound.fine, sound.beats))
+        fine = None if sound.fine is None else sound.fine[: round(FINE_MARGIN * FINE_UNDER_HZ / FINE_HZ)]
+        spans.append(Pool(start_s, 1, evidence, sound.heights, int(fine is not None), fine, sound.beats))
         if len(spans) > MAX_SPANS:
             seconds = list(map(attrgetter("seconds"), spans))
             pairs_s = list(map(add, seconds, seconds[1:]))

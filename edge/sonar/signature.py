@@ -8,20 +8,19 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from skerry.edge.sonar.lines import TOP_HZ
-from skerry.edge.sonar.pooling import Pool
+from skerry.edge.sonar.pooling import FINE_MARGIN, FINE_UNDER_HZ, Pool
 from skerry.edge.sonar.spectrogram import FINE_HZ, peaks_above
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels import tpsw
 from skerry.kernels.arrays import Array, Floats
+from skerry.kernels.sonar.resemblance import best_shifts
 
 LOWEST_HZ = 8
 STEP = 0.001  # Of the frequency, from one place on the axis to the next.
 AXIS_HZ = LOWEST_HZ * np.exp(np.arange(0, np.log(TOP_HZ / LOWEST_HZ), STEP))
 LINE_WIDTH = 0.002  # Of its frequency. Above `FINE_UNDER_HZ` that is a hertz, and finer bins add nothing.
-FINE_UNDER_HZ = 500
 LOOK_S = 10  # Doppler moves a line by about its width in so long, even close by.
 SITE_HZ = 1.0  # To either side of a site's line, with its width.
 
@@ -59,7 +58,7 @@ def _sigmas(look: Pool, top_hz: float) -> Array:
     found, (split, top) = np.zeros(len(AXIS_HZ)), np.searchsorted(AXIS_HZ, [fine_hz, top_hz])
     found[split:top] = _on_axis(look.heights[: int(top_hz)] / look.seconds, 1, AXIS_HZ[split:top])
     if look.fine is not None:
-        heights = tpsw(np.sqrt(look.fine[: round(1.05 * fine_hz / FINE_HZ)]), 32, 3, 2.0)
+        heights = tpsw(np.sqrt(look.fine[: round(FINE_MARGIN * fine_hz / FINE_HZ)]), 32, 3, 2.0)
         found[:split] = _on_axis(heights, FINE_HZ, AXIS_HZ[:split])
     return found
 
@@ -141,15 +140,15 @@ class Lines:
         self.worth = float(np.sum(self._weights**2))  # About how many independent lines it has.
 
     @cached_property
-    def _shifts(self) -> Array:
-        """For each place on the axis, what a line from there meets at each shift, less what it would by chance."""
+    def _met(self) -> Array:
+        """What a line meets at each place on the axis, less what it would by chance, with margins for the shifts."""
         met = np.zeros(len(AXIS_HZ))
         for place, wander, weight in zip(self._places, self._wander, self._weights, strict=True):
             near = np.arange(max(int(place - 4 * wander), 0), min(int(place + 4 * wander), len(met)))
             met[near] = np.maximum(met[near], weight * np.exp(-0.5 * ((near - place) / wander) ** 2))
         sums = np.cumsum(np.pad(met, CROWD_STEPS))
         met -= (sums[2 * CROWD_STEPS :] - sums[: -2 * CROWD_STEPS]) / (2 * CROWD_STEPS)
-        return sliding_window_view(np.pad(met, SPEED_STEPS).astype(np.float32), 2 * SPEED_STEPS + 1)
+        return np.pad(met, SPEED_STEPS).astype(np.float32)
 
     def match(self, taught: "Lines") -> float:
         """A correlation, from 0 to 1. One line more is counted on each side, so that a few cannot match well."""
@@ -165,11 +164,4 @@ class Lines:
 
     def _fit(self, taught: "Lines") -> tuple[float, int, int]:
         """Generators and pumps share one shift, by Doppler. What is left may share another, by the speed."""
-        met = self._shifts[taught._nearest] * taught._weights[:, None]
-        near = met[:, SPEED_STEPS - DOPPLER_STEPS : SPEED_STEPS + DOPPLER_STEPS + 1]
-        steady = near.sum(axis=0) * DOPPLER_PRIOR
-        doppler = int(steady.argmax())
-        gains = np.maximum(met - np.maximum(near[:, doppler, None], 0), 0).sum(axis=0)
-        following = (gains - np.partition(gains, SPEED_STEPS)[SPEED_STEPS]) * SPEED_PRIOR
-        speed = int(following.argmax())
-        return float(steady[doppler] + following[speed]), doppler - DOPPLER_STEPS, speed - SPEED_STEPS
+        return best_shifts(self._met, taught._nearest, taught._weights, DOPPLER_PRIOR, SPEED_PRIOR)

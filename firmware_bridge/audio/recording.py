@@ -51,7 +51,7 @@ class AudioFile:
             if channel is not None and not 1 <= channel <= self._sound.channels:
                 raise SkerryError(f"it has no channel {channel}, only {self._sound.channels}")
             self._opened = opened.pop_all()
-        self._channel = channel
+        self._channel, self._is_16_bit = channel, self._sound.subtype == "PCM_16"
         self.sample_rate: int = self._sound.samplerate
         self.channels: int = self._sound.channels
         self.stated_seconds: float = self._sound.frames / self.sample_rate
@@ -77,10 +77,10 @@ class AudioFile:
                 done = self._sound.seek(first)
             while done < first and (skipped := len(self._sound.read(min(BLOCK, first - done), "float32"))):
                 done += skipped
-            while done < last and len(block := self._sound.read(min(size, last - done), "float32", always_2d=True)):
+            while done < last and len(block := self._read(min(size, last - done))):
                 if self._channel or channels == 1:
                     block = block[:, (self._channel or 1) - 1]
-                if not np.isfinite(block).all():
+                if not (self._is_16_bit or np.isfinite(block).all()):
                     at = done + np.argwhere(~np.isfinite(block))[0, 0]
                     raise SkerryError(f"the audio holds NaN or infinity at {at / self.sample_rate:.3f} s")
                 done += len(block)
@@ -90,6 +90,11 @@ class AudioFile:
             raise CutShort(f"the audio breaks off at {self.seconds_read:.1f} s: {error.error_string}") from error
         if done < last and self._wav and self._wav.unstated_bytes < -SLACK_BYTES:
             raise CutShort(f"the audio breaks off at {self.seconds_read:.1f} s: its header promises more")
+
+    def _read(self, count: int) -> Floats:
+        """With a column for each channel. numpy scales the commonest samples several times sooner than libsndfile."""
+        block: Floats = self._sound.read(count, "int16" if self._is_16_bit else "float32", always_2d=True)
+        return block * np.float32(1 / 32768) if self._is_16_bit else block
 
 
 def audio_files(folder: Path) -> list[Path]:

@@ -5,6 +5,10 @@ cdef float SIGMAS_IN_THE_MIDDLE = 1.93   # From the lowest sixth of a normal dis
 cdef enum:
     MEDIAN_STEP = 8   # An envelope's median is taken from one point in so many.
 
+cdef union Word:
+    float value
+    int32_t bits
+
 
 @cython.final
 cdef class Envelopes:
@@ -134,58 +138,84 @@ def beat_sigmas(spectra):
 
     Fish drum in the lowest band, and cavitation reaches far above it. So a beat must show in the others too.
     """
-    spectra = [as_contiguous(each, FLOAT32) for each in spectra]
-    shapes = {each.shape for each in spectra}
-    if len(shapes) != 1 or spectra[0].ndim != 2 or not spectra[0].size:
-        raise SkerryError(f"a beat is sought in spectra alike, with a row for each band, and not in {shapes}")
-    cdef Py_ssize_t bands, bins, row, i
-    bands, bins = shapes.pop()
-    cdef Py_ssize_t rows = 2 if bands <= 2 else bands + 1
-    roots, sigmas = np.zeros((bands + 1, bins), FLOAT32), empty(bins, FLOAT32)
-    cdef float* whole = floats_of(roots)
-    cdef float* upper = whole + bins   # It starts as the lowest band, and the others follow it.
-    cdef float* out = floats_of(sigmas)
-    cdef const float* powers
+    if not len(spectra) or spectra[0].ndim != 2 or not spectra[0].size:
+        raise SkerryError("a beat is sought in spectra with a row for each band")
+    cdef Tries tries = Tries(*spectra[0].shape)
     for each in spectra:
-        powers = floats_of(each)
-        for i in range(bands * bins):
-            upper[i] += powers[i]
-    memcpy(whole, upper, bins * sizeof(float))
-    if bands > 1:
-        memset(upper, 0, bins * sizeof(float))
-    for row in range(2, bands + 1):
+        tries.add(as_contiguous(each, FLOAT32))
+    tries.take_roots()
+    return tries.best_sigmas()
+
+
+cdef class Tries:
+    """A row for all bands, one for all but the lowest, and one for each of those."""
+
+    cdef object array
+    cdef float* rows
+    cdef Py_ssize_t bands, bins, count
+
+    def __init__(self, bands, bins):
+        self.bands, self.bins, self.count = bands, bins, 2 if bands <= 2 else bands + 1
+        self.array = np.zeros((bands + 1, bins), FLOAT32)
+        self.rows = floats_of(self.array)
+
+    cdef add(self, spectra):
+        """For now, the lowest band has the second row."""
+        cdef Buffer given = buffer_of(spectra)
+        if given.width != self.bins or given.size != self.bands * self.bins:
+            raise SkerryError(f"the spectra must all have {self.bands} bands of {self.bins} bins")
+        add_to(self.rows + self.bins, <const float*>given.data, given.size)
+
+    cdef void take_roots(self) noexcept:
+        """Of a sum of powers, the cube root is nearly normal."""
+        cdef float* rows = self.rows
+        cdef Py_ssize_t bins = self.bins, row, i
+        memcpy(rows, rows + bins, bins * sizeof(float))
+        if self.bands > 1:
+            memset(rows + bins, 0, bins * sizeof(float))
+        for row in range(2, self.bands + 1):
+            add_to(rows, rows + row * bins, bins)
+            add_to(rows + bins, rows + row * bins, bins)
+        for i in range(self.count * bins):
+            rows[i] = cube_root(rows[i])
+
+    cdef best_sigmas(self):
+        ranked, sigmas = self.array[: self.count].copy(), empty(self.bins, FLOAT32)
+        ranked.sort()
+        self.compare(floats_of(ranked), floats_of(sigmas))
+        return sigmas
+
+    cdef void compare(self, const float* rising, float* best) noexcept:
+        cdef float* rows = self.rows
+        cdef Py_ssize_t bins = self.bins, row, i
+        cdef float middle, scale
+        for row in range(self.count):
+            middle = rising[bins // 2]
+            scale = 1 / ((rising[5 * bins // 6] - rising[bins // 6]) / SIGMAS_IN_THE_MIDDLE + <float>1e-30)
+            for i in range(row * bins, (row + 1) * bins):
+                rows[i] = (rows[i] - middle) * scale
+            rising += bins
         for i in range(bins):
-            whole[i] += whole[row * bins + i]
-        for i in range(bins):
-            upper[i] += whole[row * bins + i]
-    for i in range(rows * bins):  # Of a sum of powers, the cube root is nearly normal.
-        whole[i] = cube_root(whole[i])
-    ranked = roots[:rows].copy()
-    ranked.sort()
-    cdef const float* rising = floats_of(ranked)
-    cdef float middle, scale
-    for row in range(rows):
-        middle = rising[bins // 2]
-        scale = 1 / ((rising[5 * bins // 6] - rising[bins // 6]) / SIGMAS_IN_THE_MIDDLE + <float>1e-30)
-        for i in range(bins):
-            whole[row * bins + i] = (whole[row * bins + i] - middle) * scale
-        rising += bins
-    for i in range(bins):
-        out[i] = max(min(whole[i], 2 * upper[i]), upper[i])
-    for row in range(2, rows):
-        for i in range(bins):
-            out[i] = max(out[i], whole[row * bins + i] - ONE_BAND_COST)
-    return sigmas
+            best[i] = max(min(rows[i], 2 * rows[bins + i]), rows[bins + i])
+        for row in range(2, self.count):
+            for i in range(bins):
+                best[i] = max(best[i], rows[row * bins + i] - ONE_BAND_COST)
+
+
+cdef inline void add_to(float* sums, const float* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        sums[i] += values[i]
 
 
 cdef inline float cube_root(float x) noexcept nogil:
     """Within a millionth, and in vectors. The bits give a guess at its reciprocal, which Newton's method refines."""
-    cdef int32_t bits
-    cdef float reciprocal
-    cdef int _step
-    memcpy(&bits, &x, 4)
-    bits = 0x54A21D2A - <int32_t>(bits * <float>(1.0 / 3))
-    memcpy(&reciprocal, &bits, 4)
-    for _step in range(3):
-        reciprocal *= <float>(4.0 / 3) - x * reciprocal * reciprocal * (reciprocal * <float>(1.0 / 3))
+    cdef Word guess
+    guess.value = x
+    guess.bits = 0x54A21D2A - <int32_t>(<float>guess.bits * <float>(1.0 / 3))
+    cdef float reciprocal = refined(x, refined(x, refined(x, guess.value)))
     return x * reciprocal * reciprocal
+
+
+cdef inline float refined(float x, float reciprocal) noexcept nogil:
+    return reciprocal * (<float>(4.0 / 3) - x * reciprocal * reciprocal * (reciprocal * <float>(1.0 / 3)))

@@ -5,7 +5,9 @@ import numpy as np
 
 from skerry.kernels.errors import SkerryError
 
+cimport cython
 from libc.math cimport INFINITY, fabs, log10f, pow, rint, sqrt
+from libc.stdint cimport int32_t
 from libc.string cimport memcpy
 
 include "../buffers.pxi"

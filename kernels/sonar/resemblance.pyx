@@ -7,10 +7,12 @@ from skerry.kernels.arrays import checked
 from skerry.kernels.errors import SkerryError
 
 from libc.float cimport FLT_MIN
-from libc.math cimport sqrtf
+from libc.math cimport INFINITY, sqrtf
 
 include "../buffers.pxi"
+include "../ranks.pxi"
 include "sums.pxi"
+include "shifts.pxi"
 
 cdef float MEMORY = 0.8      # what is left of the recent signature after one more window
 cdef float DISCOUNT = 0.9    # on the recent signature's correlation, which has less noise to hold it down

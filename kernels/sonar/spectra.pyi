@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from skerry.kernels.arrays import Floats
+from skerry.kernels.arrays import Array, Floats
 
 class Frames:
     power: Floats
@@ -31,7 +31,7 @@ class Envelopes:
     def add(self, frames: Frames) -> None: ...
     def powers(self, ceiling: float, bins: int) -> Floats: ...
 
-def beat_sigmas(spectra: Sequence[ArrayLike]) -> Floats: ...
+def beat_sigmas(spectra: Sequence[Array]) -> Floats: ...
 
 class Spectra:
     def __init__(self, size: int, fft_size: int, frames: int, first: int, bins: int) -> None: ...

@@ -9,7 +9,8 @@ import numpy as np
 
 from skerry.kernels.errors import SkerryError
 
-from libc.math cimport INFINITY, fabs, fmod, rint, sqrtf
+cimport cython
+from libc.math cimport INFINITY, fabs, floor, rint, sqrtf
 from libc.string cimport memcpy, memset
 
 include "../buffers.pxi"
@@ -28,7 +29,11 @@ cdef enum:
     NOISE_STEP = 5                  # Noise is measured in one bin of so many.
     SPILL = 2                       # Bins on either side of a line.
 
+cdef struct Column:
+    float below, own, above, squares   # Sums through a span: of a bin, of its neighbours, and of its squares.
 
+
+@cython.final
 cdef class Heights:
     """The latest `frames` spectra, each over its background. `least_sigmas` says what makes a line in each bin."""
 
@@ -77,28 +82,29 @@ cdef class Heights:
         cdef float* out = &self.sums[2, 0]
         cdef const float* least = &self.least_sigmas[0]
         cdef float middle, rise, fall
+        cdef Column sums
         cdef Py_ssize_t i
         with nogil:
             self.measure(span, ceiling, out)
         for i in range(1, self.bins - 1):
             if out[i] > least[i]:
-                middle = self.root_of_sum(span, i)
-                rise, fall = middle - self.root_of_sum(span, i - 1), middle - self.root_of_sum(span, i + 1)
-                if rise > 0 and fall >= 0 and self.is_steady(span, i):
+                sums = self.column(span, i)
+                middle = sqrtf(sums.own)
+                rise, fall = middle - sqrtf(sums.below), middle - sqrtf(sums.above)
+                if rise > 0 and fall >= 0 and is_steady(sums, span):
                     found.append(i + <double>(rise - fall) / (2 * (rise + fall)))
         return found
 
-    cpdef bint is_steady(self, Py_ssize_t span, Py_ssize_t at) noexcept:
-        """Whether a bin flickers no more than a line may. One that is not kept has nothing against it."""
-        span = min(span, self.added, self.frames)
-        if not 0 <= at < self.bins:
-            return True
-        cdef float total = 0, squares = 0, height
-        cdef Py_ssize_t back
-        for back in range(1, span + 1):
-            height = self.frame(back)[at]
-            total, squares = total + height, squares + height * height
-        return span * squares <= (1 + LINE_FLICKER) * total * total
+    def steady(self, Py_ssize_t span, lines, double scale):
+        """Those of these lines, times `scale`, whose bins flicker no more than a line's may, or are not kept."""
+        cdef double line
+        cdef Py_ssize_t at
+        span, found = min(span, len(self)), []
+        for line in lines:
+            at = <Py_ssize_t>rint(line * scale)
+            if not 0 <= at < self.bins or is_steady(self.column(span, at), span):
+                found.append(line * scale)
+        return found
 
     def ripple_sigmas(self, spans, float ceiling, wanted, lines):
         """How far the `wanted` bins together stand over noise, in the best of these rising spans.
@@ -173,13 +179,21 @@ cdef class Heights:
             for i in range(self.bins):
                 sums[i] += min(ceiling, one[i])
 
-    cdef float root_of_sum(self, Py_ssize_t span, Py_ssize_t at) noexcept nogil:
-        cdef Py_ssize_t row = (self.added - span) % self.frames, _
-        cdef float total = 0
+    cdef Column column(self, Py_ssize_t span, Py_ssize_t at) noexcept nogil:
+        cdef Py_ssize_t below = max(at - 1, 0), above = min(at + 1, self.bins - 1), _
+        cdef Py_ssize_t row = (self.added - span) % self.frames
+        cdef float lower = 0, own = 0, upper = 0, squares = 0
+        cdef const float* heights
         for _ in range(span):
-            total += self.ring[row, at]
+            heights = &self.ring[row, 0]
+            lower, upper = lower + heights[below], upper + heights[above]
+            own, squares = own + heights[at], squares + heights[at] * heights[at]
             row = row + 1 if row + 1 < self.frames else 0
-        return sqrtf(total)
+        return Column(lower, own, upper, squares)
+
+
+cdef inline bint is_steady(Column sums, Py_ssize_t span) noexcept nogil:
+    return span * sums.squares <= (1 + LINE_FLICKER) * sums.own * sums.own
 
 
 def distinct(lines_hz, double lowest_hz, double apart_hz):
@@ -198,7 +212,7 @@ def without_harmonics(lines_hz, double base_hz, double drift, double least_hz, d
     cdef double hz
     return [
         hz for hz in lines_hz
-        if fabs(fmod(hz + base_hz / 2, base_hz) - base_hz / 2) >= min(least_hz + drift * hz, most_hz)
+        if fabs(hz - base_hz * floor(hz / base_hz + 0.5)) >= min(least_hz + drift * hz, most_hz)
     ]
 
 

@@ -3,12 +3,10 @@
 cdef enum:
     SETTLING_BLOCKS = 2   # They may hold the line's start.
 
-
-cdef class Fades:
-    """Sums over one bin's pairs of neighbouring blocks, which are slowly forgotten."""
-
-    cdef double blocks, means, products, noise
-    cdef Py_ssize_t age
+cdef struct Fades:
+    # One bin's latest block, and its sums over pairs of neighbouring blocks, which are slowly forgotten.
+    double latest, blocks, means, products, noise
+    int32_t age, followed_in   # in blocks
 
 
 cdef inline Py_ssize_t bin_of(double hz, Py_ssize_t bins) noexcept:
@@ -40,6 +38,7 @@ cdef class Tenure:
         return stayed
 
 
+@cython.final
 cdef class Fading:
     """Tells the lines that never fade, as a machine's that is fixed to the hydrophone. A ship's come through water.
 
@@ -47,15 +46,15 @@ cdef class Fading:
     A line is rigid once that has been under `variance`, over the square of its power, by `sigmas` for `rigid_s`.
     """
 
-    cdef double[::1] block, earlier
-    cdef dict followed   # the Fades of some bins
+    cdef double[::1] block
+    cdef Fades[::1] fades
     cdef Py_ssize_t block_s, seconds
     cdef double kept, rigid_blocks, variance, sigmas
 
     def __init__(self, bins, block_s, memory_s, rigid_s, variance, sigmas):
-        self.block, self.earlier = np.zeros((2, max(bins, 1)))
-        self.block_s, self.kept, self.rigid_blocks = block_s, 1 - block_s / memory_s, rigid_s / block_s
-        self.variance, self.sigmas, self.followed = variance, sigmas, {}
+        self.block, self.fades = np.zeros(max(bins, 1)), np.zeros(max(bins, 1), "f8,f8,f8,f8,f8,i4,i4")
+        self.block_s, self.kept, self.rigid_blocks = max(block_s, 1), 1 - block_s / memory_s, rigid_s / block_s
+        self.variance, self.sigmas = variance, sigmas
 
     def add(self, power, lines_hz):
         """Takes a second, and the lines to follow. As a block ends, it gives those that have proved rigid."""
@@ -66,38 +65,42 @@ cdef class Fading:
         for i in range(bins):
             block[i] += powers[i]
         self.seconds += 1
-        if self.seconds < self.block_s:
+        if self.seconds % self.block_s:
             return []
-        followed = {}
+        rigid = []
         for hz in lines_hz:
             at = bin_of(hz, bins)
             for i in range(max(at - 1, 0), min(at + 2, bins)):
-                followed[i] = self.moved_on(self.followed.get(i) or Fades(), i)
-        self.followed, self.seconds, self.block, self.earlier = followed, 0, self.earlier, self.block
+                self.follow(&self.fades[i], self.seconds // self.block_s, self.over_the_sea(i))
+            if self.is_rigid(self.fades[at]):
+                rigid.append(hz)
         self.block[:] = 0
-        return [hz for hz in lines_hz if self.is_rigid(followed[bin_of(hz, bins)])]
+        return rigid
 
-    cdef Fades moved_on(self, Fades old, Py_ssize_t at):
-        cdef double now = over_the_sea(self.block, at), earlier = over_the_sea(self.earlier, at)
-        cdef Fades new = Fades()
-        new.age = old.age + 1
-        if new.age > SETTLING_BLOCKS:
-            new.blocks = self.kept * old.blocks + 1
-            new.means = self.kept * old.means + (now + earlier) / 2
-            new.products = self.kept * old.products + now * earlier
-            new.noise = self.kept * old.noise + (now - earlier) * (now - earlier) / 2
-        return new
+    cdef void follow(self, Fades* sums, int32_t block, double power) noexcept:
+        if sums.followed_in == block:
+            return
+        if sums.followed_in != block - 1:
+            sums[0] = Fades(0, 0, 0, 0, 0, 0, 0)
+        if sums.age >= SETTLING_BLOCKS:
+            sums.blocks = self.kept * sums.blocks + 1
+            sums.means = self.kept * sums.means + (power + sums.latest) / 2
+            sums.products = self.kept * sums.products + power * sums.latest
+            sums.noise = self.kept * sums.noise + (power - sums.latest) * (power - sums.latest) / 2
+        sums.latest, sums.age, sums.followed_in = power, sums.age + 1, block
 
     cdef bint is_rigid(self, Fades sums) noexcept:
         cdef double doubt = self.sigmas * sums.noise / sqrt(max(sums.blocks, 1.0))
         cdef bint steady = sums.blocks * (sums.products + doubt) < (1 + self.variance) * sums.means * sums.means
         return steady and sums.blocks >= self.rigid_blocks
 
+    cdef double over_the_sea(self, Py_ssize_t at) noexcept:
+        """A line's three bins, less the mean of those on each side."""
+        return self.around(at) - (self.around(at - BESIDE) + self.around(at + BESIDE)) / 2
 
-cdef double over_the_sea(const double[::1] powers, Py_ssize_t at) noexcept:
-    """A line's three bins, less the mean of those beside it."""
-    cdef double added = 0
-    cdef Py_ssize_t i
-    for i in range(max(at - BESIDE - 1, 0), min(at + BESIDE + 2, powers.shape[0])):
-        added += powers[i] * (1 if abs(i - at) <= 1 else -0.5 if abs(i - at) >= BESIDE - 1 else 0)
-    return added
+    cdef inline double around(self, Py_ssize_t at) noexcept:
+        cdef double total = 0
+        cdef Py_ssize_t i
+        for i in range(max(at - 1, 0), min(at + 2, self.block.shape[0])):
+            total += self.block[i]
+        return total

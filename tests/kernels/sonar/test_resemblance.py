@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skerry.kernels import SkerryError
-from skerry.kernels.sonar.resemblance import Resemblance, Signatures
+from skerry.kernels.sonar.resemblance import Resemblance, Signatures, best_shifts
 
 OWNERS = np.int32([0, 0, 0, 2, 3, 3])  # Labels 1 and 4 have no exemplar.
 LABELS = 5
@@ -84,3 +84,18 @@ def test_arrays_that_do_not_fit_are_refused():
             misuse()
     with pytest.raises(IndexError):
         Resemblance(signatures, arrays, LABELS).to(LABELS)
+
+
+@pytest.mark.parametrize("lines", [0, 1, 9])
+def test_lines_share_one_small_shift_and_what_is_left_a_large_one(lines):
+    rng = np.random.default_rng(lines)
+    table, places, weights = rng.normal(size=200), rng.integers(0, 160, lines), rng.uniform(size=lines)
+    near_prior, far_prior = rng.uniform(0.7, 1, 5), rng.uniform(0.7, 1, 41)
+    met = np.lib.stride_tricks.sliding_window_view(table, 41)[places] * weights[:, None]
+    steady = met[:, 18:23].sum(axis=0) * near_prior
+    gains = np.maximum(met - np.maximum(met[:, [18 + steady.argmax()]], 0), 0).sum(axis=0)
+    following = (gains - np.median(gains)) * far_prior
+    expected = steady.max() + following.max(), steady.argmax() - 2, following.argmax() - 20
+    assert best_shifts(table, places, weights, near_prior, far_prior) == pytest.approx(expected, abs=1e-5)
+    with pytest.raises(SkerryError, match="room"):
+        best_shifts(table, [160], [1], near_prior, far_prior)

@@ -31,7 +31,7 @@ def test_a_bin_that_calls_keep_striking_holds_no_line():
     heights = Heights(48, np.full(100, 3))
     heights.extend(frames)
     assert np.rint(heights.lines(48, 2.5)).tolist() == [30]
-    assert [heights.is_steady(48, at) for at in (30, 60, 100)] == [True, False, True]
+    assert heights.steady(48, [60.5, 120, 200], 0.5) == [30.25, 100]
 
 
 @pytest.mark.parametrize(("lift", "strike", "rippling"), [(0, 0, False), (0.35, 0, True), (0, 8, False)])
