@@ -10,7 +10,6 @@ The rules:
 import logging
 import os
 import sqlite3
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -21,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 import msgspec
 
 from skerry.edge.box.messages import Cursor, Loss, Row
-from skerry.edge.box.store_reading import end_of, rows_after
+from skerry.edge.box.store_reading import end_of, pack_block, rows_after, unpack_block
 from skerry.edge.box.tiers import Thinner, Tier, count_kinds
 from skerry.edge.service.captures import Capture
 from skerry.firmware_bridge import SkerryError
@@ -32,6 +31,10 @@ KINDS = ("audio", "pulses")
 MOST_PULSE_BYTES = 8_000_000  # Of captures. They come by the second, and a week's ships need the rest.
 ROW_BYTES = 256  # About what a row of `results` takes.
 MAX_RUN = 2048  # Rows that are thinned at once. They take about 3 MB of memory.
+# Of the first tier, fewer are. Their pages are then mostly in use again before the log is copied into the file, and
+# are not written there twice.
+FIRST_RUN = 512
+NEWS_ROWS = 512  # Blocks of news are joined up to this. Small ones compress worse, and leave pages half empty.
 # The tier that is furthest over its share gives way. News grows at the cost of the others, up to seven eighths.
 SHARES = {Tier.SECONDS: 8, Tier.REPEATS: 1, Tier.MINUTES: 2, Tier.QUARTERS: 2, Tier.NEWS: 91}
 NEW_ID = "lower(hex(randomblob(4)))"
@@ -53,6 +56,7 @@ UPGRADES = (
     CREATE TABLE blocks (last INTEGER PRIMARY KEY, tier INTEGER NOT NULL, results INTEGER NOT NULL,
                          size INTEGER NOT NULL, block BLOB NOT NULL);
     CREATE INDEX tiers ON blocks (tier, last, results, size);
+    CREATE INDEX ranks ON captures (kind, uncertainty, size);
     CREATE TABLE inherited (box TEXT NOT NULL, box_id TEXT NOT NULL, store TEXT NOT NULL,
                             result INTEGER NOT NULL, capture INTEGER NOT NULL);
     CREATE TABLE losses (loss TEXT, kind TEXT, count INTEGER NOT NULL, PRIMARY KEY (loss, kind)) WITHOUT ROWID;
@@ -110,7 +114,7 @@ class Store:
                     (pulled.result, pulled.capture, pulled.store),
                 )
         self._make_room(len(results) * ROW_BYTES)
-        bars: dict[str, float] = {}
+        changed = set(KINDS if pulled else ())
         with self._db:
             self._db.executemany("INSERT INTO results (unix_s, bundle, report) VALUES (?, ?, ?)", results)
             self._count(lost or {})
@@ -121,9 +125,8 @@ class Store:
                 packed = msgspec.msgpack.encode(capture)
                 row = (capture.kind, capture.rank, len(packed), packed)
                 self._db.execute("INSERT INTO captures VALUES (NULL, ?, ?, ?, ?)", row)
-                bars[capture.kind] = self._trim_captures(capture.kind)
-            if pulled:
-                bars = {kind: self._trim_captures(kind) for kind in KINDS}
+                changed.add(capture.kind)
+            bars = {kind: self._trim_captures(kind) for kind in changed}
         self.bars |= bars
 
     def losses(self) -> Losses:
@@ -219,7 +222,7 @@ class Store:
         """Drop or thin one run, if there is any. The newest result always stays, so that ids never repeat."""
         pulled, newest = self._one("SELECT pulled_result FROM about"), end_of(self._db).result
         oldest = self._one("SELECT coalesce(min(id), 0) FROM results")
-        run_end = min(oldest + self.run_rows, newest) - 1
+        run_end = min(oldest + min(self.run_rows, FIRST_RUN), newest) - 1
         ashore = "DELETE FROM blocks WHERE last = (SELECT min(last) FROM blocks) AND last <= ?"
         if self._db.execute(ashore, [pulled]).rowcount:
             return True
@@ -264,14 +267,29 @@ class Store:
             span = f"FROM blocks WHERE last BETWEEN {first} AND {last}"
             self._count({("news", "damaged"): self._one(f"SELECT sum(results) {span}") - len(rows)})
             self._db.execute(f"DELETE {span}")
+        if kept and tier + 1 == Tier.NEWS:
+            kept = self._take_back_news(NEWS_ROWS - len(kept)) + kept
         if kept:
-            block = zlib.compress(msgspec.msgpack.encode(kept))
+            block = pack_block(kept, Tier(tier + 1))
             row = (kept[-1][0], tier + 1, len(kept), len(block), block)
             self._db.execute("INSERT INTO blocks VALUES (?, ?, ?, ?, ?)", row)
 
+    def _take_back_news(self, most: int) -> list[Row]:
+        """The rows of the newest block of news, which then goes, unless they are more than this or damaged."""
+        newest = "SELECT last, results FROM blocks WHERE tier = ? ORDER BY last DESC LIMIT 1"
+        last, results = self._db.execute(newest, [Tier.NEWS]).fetchone() or (0, 0)
+        if not 0 < results <= most:
+            return []
+        rows = unpack_block(*self._db.execute("SELECT last, tier, block FROM blocks WHERE last = ?", [last]).fetchone())
+        if len(rows) != results:
+            return []
+        self._db.execute("DELETE FROM blocks WHERE last = ?", [last])
+        return rows
+
     def _count(self, lost: Mapping[tuple[Loss, str], int]) -> None:
-        adding = "INSERT INTO losses VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
-        self._db.executemany(adding, [(*what, n) for what, n in lost.items() if n])
+        if rows := [(*what, n) for what, n in lost.items() if n]:
+            adding = "INSERT INTO losses VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
+            self._db.executemany(adding, rows)
 
     def _one(self, query: str) -> int:
         return int(self._db.execute(query).fetchone()[0])

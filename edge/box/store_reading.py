@@ -1,5 +1,6 @@
-"""Reads the store, for a pull or for thinning. store.py writes it."""
+"""Reads the store, for a pull or for thinning, and has the form of its blocks. store.py writes it."""
 
+import bz2
 import sqlite3
 import zlib
 from collections.abc import Generator
@@ -10,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from skerry.edge.box.messages import Cursor, Origin, Parcel, Row
+from skerry.edge.box.tiers import Tier
 from skerry.firmware_bridge import SkerryError
 
 PARCEL_BYTES = 256 << 10
@@ -35,6 +37,7 @@ def read_parcel(path: Path, after: Cursor, up_to: Cursor) -> Parcel:
     """Results first, and then captures, until the parcel is full."""
     parcel, room = Parcel([], []), PARCEL_BYTES
     with closing(_reader(path)) as db:
+        db.execute("PRAGMA cache_size = 16")  # Each page is read once, and SQLite would keep 2 MB of them.
         db.execute("BEGIN")  # One view of the store, though rows may be moving between its tables.
         if db.execute("SELECT id FROM about").fetchone() != (after.store,):
             raise SkerryError("the box has started a new store; pull again")
@@ -51,14 +54,23 @@ def read_parcel(path: Path, after: Cursor, up_to: Cursor) -> Parcel:
     return parcel
 
 
+def pack_block(rows: list[Row], tier: Tier) -> bytes:
+    """bzip2 saves a fifth of zlib's room in three times as long. That pays only for news, which stays."""
+    packed = msgspec.msgpack.encode(rows)
+    return bz2.compress(packed, 1) if tier == Tier.NEWS else zlib.compress(packed)  # Level 1 takes 1.2 MB of memory.
+
+
+def unpack_block(last: int, tier: int, block: bytes) -> list[Row]:
+    try:
+        return _ROWS.decode((bz2 if tier == Tier.NEWS else zlib).decompress(block))
+    except (zlib.error, OSError, ValueError):
+        return [(last, 0, "", "a block of results, ending here, was damaged")]
+
+
 def rows_after(db: sqlite3.Connection, key: int) -> Generator[Row, None, None]:
     """In order. Every block is older than every row of `results`."""
-    for last, block in db.execute("SELECT last, block FROM blocks WHERE last > ? ORDER BY last", [key]):
-        try:
-            rows = _ROWS.decode(zlib.decompress(block))
-        except (zlib.error, ValueError):
-            rows = [(last, 0, "", "a block of results, ending here, was damaged")]
-        yield from (row for row in rows if row[0] > key)
+    for block in db.execute("SELECT last, tier, block FROM blocks WHERE last > ? ORDER BY last", [key]):
+        yield from (row for row in unpack_block(*block) if row[0] > key)
     yield from db.execute("SELECT id, unix_s, bundle, report FROM results WHERE id > ? ORDER BY id", [key])
 
 
