@@ -15,7 +15,7 @@ from skerry.edge.service.clocks import SensorClock
 from skerry.edge.sonar.faults import SensorFault
 from skerry.edge.sonar.lines import SiteLine
 from skerry.edge.sonar.pipeline import HeardWindow, SonarPipeline, SonarResults
-from skerry.edge.sonar.windows import NO_SAMPLES, as_columns, check_rate
+from skerry.edge.sonar.windows import NO_SAMPLES, check_rate
 from skerry.edge.tracking.sound_matching import HeardPassage, Match, is_clear, match_passage
 from skerry.edge.tracking.surroundings import Surroundings
 from skerry.firmware_bridge.sources.source import Source
@@ -58,6 +58,7 @@ class AudioChannel(Channel[AudioBlock]):
         self._next_sample: int | None = None  # None between streams.
         self._held: list[Floats] = []
         self._clips: Clips | None = None
+        self._second = NO_SAMPLES  # For the clips. It is used again, since fresh pages are dear.
         if keeper:  # Its libraries take memory that a service with no store need not spend.
             from skerry.edge.service import clips
 
@@ -116,8 +117,11 @@ class AudioChannel(Channel[AudioBlock]):
         end = self._rate - sum(map(len, earlier))
         self._held = [last[end:]]
         if self._clips:
-            raw = as_columns(np.concatenate([*earlier, last[:end]]))
-            self._clips.add(np.ascontiguousarray(raw[:, heard.channel - 1]), self._pipeline.settings.rate_hz, heard)
+            if len(self._second) != self._rate:
+                self._second = np.empty(self._rate, np.float32)
+            parts = [*earlier, last[:end]]
+            np.concatenate([part[:, heard.channel - 1] if part.ndim > 1 else part for part in parts], out=self._second)
+            self._clips.add(self._second, self._pipeline.settings.rate_hz, heard)
 
     def _matched(self, passage: AcousticPassage) -> AcousticPassage:
         heard = HeardPassage.of(passage, self._clock.reckoning.steady_s)

@@ -24,6 +24,7 @@ cdef class Envelopes:
     cdef float[:, ::1] tails       # for each band in turn, the half frame that the next will overlap
     cdef float[:, ::1] held        # [band][point], the latest last
     cdef Whitener whitener
+    cdef object room               # which TPSW and each FFT use in turn
     cdef RealFourier fourier
     cdef Py_ssize_t rate_hz, settle_s, seconds, joined
 
@@ -36,11 +37,11 @@ cdef class Envelopes:
         self.edges, self.rate_hz = np.array(edges_hz, np.intp), rate_hz
         self.settle_s, self.whitener = settle_s, Whitener(top_hz, *split_window)
         self.mean_power, self.settled, self.gains = np.zeros((3, top_hz), np.float32)
-        widest = Fourier(max(widths))
-        self.inverses = [Fourier(width, widest) for width in widths]
+        self.room = cache_aligned(np.zeros(max(room_for(max(*widths, fft_size)), self.whitener.room_size()), FLOAT32))
+        self.inverses = [Fourier(width, self.room) for width in widths]
         self.tails = np.zeros((2, edges_hz[len(widths)] // 2), np.float32)
         self.held = np.zeros((len(widths), points), np.float32)
-        self.fourier = RealFourier(fft_size, [], widest)
+        self.fourier = RealFourier(fft_size, [], self.room)
 
     def __len__(self):
         """A frame completes half a second, but for the very first."""
@@ -51,8 +52,9 @@ cdef class Envelopes:
         frames.check(bins)
         cdef const float* power = floats_of(frames.power)
         cdef const float* gains = &self.gains[0]
+        cdef float* room = floats_of(self.room)
         with nogil:
-            self.settle(power)
+            self.settle(power, room)
         cdef Fourier inverse
         cdef Parts spectrum
         for band, inverse in enumerate(self.inverses):
@@ -65,7 +67,7 @@ cdef class Envelopes:
                     self.join(band, inverse.values, inverse.size // 2)
         self.joined += frames.count
 
-    cdef int settle(self, const float* power) except -1 nogil:
+    cdef int settle(self, const float* power, float* room) except -1 nogil:
         """Finds the gain that flattens each bin."""
         self.seconds = min(self.seconds + 1, self.settle_s)
         cdef Py_ssize_t bins = self.mean_power.shape[0], i
@@ -76,7 +78,7 @@ cdef class Envelopes:
         for i in range(bins):
             mean_power[i] += (power[i] - mean_power[i]) * share
             settled[i] = sqrtf(mean_power[i])
-        self.whitener.run(self.fourier.fourier.loops, settled, 1, gains)
+        self.whitener.run_in(room, self.fourier.fourier.loops, settled, 1, gains)
         for i in range(bins):
             gains[i] = 0 if gains[i] >= threshold else gains[i]
         for i in range(bins):  # Apart, so that both loops run in vectors.

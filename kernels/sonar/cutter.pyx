@@ -14,6 +14,9 @@ from loops cimport Extremes, Loops, loops_of
 
 include "../buffers.pxi"
 
+cdef extern from "Python.h":
+    Py_ssize_t Py_REFCNT(PyObject* thing)
+
 cdef enum:
     PARTS = 64   # of a window, each of which may be flat
 
@@ -28,7 +31,7 @@ cdef class WindowCutter:
     """A window is a second long."""
 
     cdef const Loops* loops
-    cdef object window, rate
+    cdef object window, spare, rate
     cdef float* held
     cdef Extremes[::1] extremes   # of each part
     cdef Py_ssize_t size, part_size, filled
@@ -71,9 +74,7 @@ cdef class WindowCutter:
         results = []
         while left:
             if not self.filled:
-                self.window, self.offset = None, given[0]  # First, so that its memory can be used again.
-                self.window = empty(self.size, FLOAT32)
-                self.held = <float*>buffer_of(self.window).data
+                self.begin(given[0])
             count = min(left, self.size - self.filled)
             self.append(given, count)  # Too brief to give up the GIL.
             given += count
@@ -82,6 +83,14 @@ cdef class WindowCutter:
                 self.filled = 0
                 results.append(use(self.window, self.offset, self.gauge()))
         return results
+
+    cdef begin(self, float offset):
+        """An earlier window's memory is used again if nothing else holds it, since fresh pages are dear."""
+        if Py_REFCNT(<PyObject*>self.window) > 1:
+            self.window, self.spare = self.spare, self.window
+        if self.window is None or Py_REFCNT(<PyObject*>self.window) > 1:
+            self.window = empty(self.size, FLOAT32)
+        self.held, self.offset = <float*>buffer_of(self.window).data, offset
 
     cdef void append(self, const float* samples, Py_ssize_t count) noexcept:
         cdef Extremes* part = &self.extremes[self.filled // self.part_size]

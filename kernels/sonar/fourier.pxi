@@ -9,6 +9,10 @@ cdef inline Parts parts_of(float* rows, Py_ssize_t width) noexcept nogil:
     return Parts(rows, rows + width)
 
 
+cdef inline Py_ssize_t room_for(Py_ssize_t size) noexcept:
+    return 4 * (padded(size) + SPILL)
+
+
 cdef list radices_of(Py_ssize_t size):
     """Fours first, since they fill the lanes from the start. Then the largest, which reach a wide stride soonest."""
     cdef Py_ssize_t radix
@@ -33,7 +37,7 @@ def stage_tables(radix, count, copies, lanes):
 
 
 cdef class Fourier:
-    """Fill `values`, and `transform` leaves their FFT there. It works in the room of a `larger` one, if given one.
+    """Fill `values`, and `transform` leaves their FFT there. It may share the `room` of a larger one.
 
     For the inverse, swap the real and imaginary parts before and after.
     """
@@ -44,11 +48,11 @@ cdef class Fourier:
     cdef Parts values, spare
     cdef object room, tables
 
-    def __init__(self, Py_ssize_t size, Fourier larger=None):
-        cdef Py_ssize_t width = padded(size) + SPILL, stride = 1, radix, count
+    def __init__(self, Py_ssize_t size, room=None):
+        cdef Py_ssize_t width = room_for(size) // 4, stride = 1, radix, count
         cdef bint along
         self.loops, self.size, self.tables = loops_of(active_path()), size, []
-        self.room = larger.room if larger and larger.size >= size else cache_aligned(np.zeros(4 * width, np.float32))
+        self.room = cache_aligned(np.zeros(4 * width, np.float32)) if room is None else room
         self.values = parts_of(floats_of(self.room), width)
         self.spare = parts_of(floats_of(self.room) + 2 * width, width)
         for radix in radices_of(size):
@@ -72,7 +76,7 @@ cdef class Fourier:
 
     cdef by_numpy(self):
         """For a size with a large prime factor."""
-        re, im = self.room[: self.size], self.room[padded(self.size) + SPILL :][: self.size]
+        re, im = self.room[: self.size], self.room[room_for(self.size) // 4 :][: self.size]
         bins = np.fft.fft(re + 1j * im)
         re[:], im[:] = bins.real, bins.imag
 
@@ -85,10 +89,10 @@ cdef class RealFourier:
     cdef bint paired
     cdef float[::1] taper, twiddles
 
-    def __init__(self, Py_ssize_t size, taper, Fourier larger=None):
+    def __init__(self, Py_ssize_t size, taper, room=None):
         """A taper may be shorter than `size`, by an even number, and zeros follow its samples."""
         self.size, self.bins, self.paired = size, size // 2 + 1, size % 2 == 0 and size >= 4 * WIDEST
-        self.fourier = Fourier(size // 2 if self.paired else size, larger)
+        self.fourier = Fourier(size // 2 if self.paired else size, room)
         self.twiddles = turns(-np.arange(padded(size // 4 + 1)) / size, 0)
         self.use(taper)
 

@@ -109,7 +109,7 @@ cdef class FineSpectra:
         if not (rate_hz >= 4 * WIDEST and rate_hz % 2 == 0 == frame_s % 2 and 0 < bins <= size // 2):
             raise SkerryError(f"{frame_s} s at {rate_hz} Hz do not give {bins} fine bins")
         self.fourier = RealFourier(size, hann(size) / size)
-        self.inverse, self.bins, self.filled = Fourier(rate_hz, self.fourier.fourier), bins, -1
+        self.inverse, self.bins, self.filled = Fourier(rate_hz, self.fourier.fourier.room), bins, -1
         self.gains = np.minimum(np.arange(1, rate_hz // 2 + 1), 2).astype(np.float32)  # For the mirror images.
         self.samples = np.zeros(size + rate_hz // 2, np.float32)
 

@@ -62,14 +62,27 @@ cdef class Whitener:
     cdef bint was_made_for(self, Py_ssize_t bins, half_width, gap, threshold) except -1:
         return bins == self.bins and half_width is self.half_width and gap is self.gap and threshold == self.threshold
 
+    cdef inline Py_ssize_t stride(self) noexcept nogil:
+        return self.window.padded + TILE + 2 * padded(self.window.half_width)
+
+    cdef inline Py_ssize_t room_size(self) noexcept nogil:
+        return 3 * self.stride() + WIDEST
+
     cdef int run(self, const Loops* loops, const float* spectra, Py_ssize_t count, float* out) except -1 nogil:
         """`out` may be the spectra."""
-        cdef Py_ssize_t bins = self.bins, margin = padded(self.window.half_width), row
-        cdef Py_ssize_t stride = margin + self.window.padded + TILE + margin
-        cdef void* memory = malloc((3 * stride + WIDEST) * sizeof(float))
-        if memory == NULL:
+        cdef float* room = <float*>malloc(self.room_size() * sizeof(float))
+        if room == NULL:
             raise MemoryError
-        cdef float* spectrum = <float*>((<size_t>memory + 63) & ~<size_t>63) + margin
+        try:
+            return self.run_in(room, loops, spectra, count, out)
+        finally:
+            free(room)
+
+    cdef int run_in(
+        self, float* room, const Loops* loops, const float* spectra, Py_ssize_t count, float* out
+    ) except -1 nogil:
+        cdef Py_ssize_t bins = self.bins, margin = padded(self.window.half_width), stride = self.stride(), row
+        cdef float* spectrum = <float*>((<size_t>room + 63) & ~<size_t>63) + margin
         cdef float* sums = spectrum + stride
         cdef float* whitened = sums + stride
         for row in range(3):
@@ -77,12 +90,10 @@ cdef class Whitener:
             memset(spectrum + row * stride + bins, 0, (stride - margin - bins) * sizeof(float))
         for row in range(count):
             if not loops.all_finite(spectra + row * bins, bins):
-                free(memory)
                 raise SkerryError("the spectra hold NaN or infinity")
             memcpy(spectrum, spectra + row * bins, bins * sizeof(float))
             loops.tpsw(&self.window, spectrum, sums, whitened)
             memcpy(out + row * bins, whitened, bins * sizeof(float))
-        free(memory)
         return 0
 
 

@@ -35,3 +35,9 @@ def test_only_plain_samples_in_the_middle_of_a_window_are_held():
     assert not any(cutter.hold(other, 100) for other in others) and not cutter.hold(block, 200)
     assert cutter.hold(block, 100.0)
     np.testing.assert_array_equal(cutter.cut(audio[20:], lambda window, *_: window), [audio])
+
+
+def test_a_window_that_is_kept_even_in_part_is_never_overwritten():
+    audio, cutter = np.arange(50) ** 2, WindowCutter(10)
+    kept = cutter.cut(audio, lambda window, offset, _: (window[5:], offset))
+    np.testing.assert_array_equal([part + offset for part, offset in kept], audio.reshape(5, 10)[:, 5:])
