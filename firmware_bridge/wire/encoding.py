@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.wire.framing import MAX_BODY, Frame, encode_frame
-from skerry.firmware_bridge.wire.packing import MAX_PACKED_PULSES, pack_pulses, pack_samples
+from skerry.firmware_bridge.wire.packing import pack_pulses, pack_samples
 from skerry.kernels.arrays import NO_EMITTER, Array, Floats, Pulses
 
 CLOCK = struct.Struct("<IQ")  # Ticks or samples a second, and the count of them at the first record.
@@ -76,8 +76,6 @@ def encode_pulses(pulses: Pulses, sequence: int, packed: bool = False) -> bytes:
 
 def pack_records(records: Array) -> bytes:
     """The pulses of a plain frame, as a packed one holds them."""
-    if len(records) > MAX_PACKED_PULSES:
-        raise SkerryError(f"a packed frame holds up to {MAX_PACKED_PULSES} pulses, not {len(records)}")
     fields = np.zeros((len(records), len(_TAGGED)), np.int64)
     for column, name in enumerate(records.dtype.names or ()):
         fields[:, column] = records[name]
@@ -101,7 +99,5 @@ def encode_audio(block: AudioBlock, sequence: int, packed: bool = False) -> byte
         raise SkerryError(f"the sample rate must be a whole number of hertz, not {block.sample_rate}")
     clock = CLOCK.pack(int(block.sample_rate), block.first_sample)
     if packed and kind == Kind.AUDIO_INT16:
-        if len(records) > MAX_SAMPLES:
-            raise SkerryError(f"a packed frame holds up to {MAX_SAMPLES} samples, not {len(records)}")
         return encode_frame(Frame(Kind.PACKED_AUDIO, sequence, clock + pack_samples(records)))
     return encode_frame(Frame(kind, sequence, clock + records.tobytes()))

@@ -5,7 +5,6 @@ import numpy as np
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.firmware_bridge.wire.framing import MAX_BODY, VERSION
 from skerry.firmware_bridge.wire.encoding import MAX_SAMPLES, RECORDS, AudioBlock, Kind
-from skerry.firmware_bridge.wire.packing import MAX_PACKED_PULSES
 from skerry.kernels.arrays import NO_EMITTER, PULSE
 
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer

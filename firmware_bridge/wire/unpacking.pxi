@@ -1,18 +1,11 @@
-# Turns the bits of a packed frame into the records of a plain one. packing.py writes them.
+# Turns the bits of a packed frame into the records of a plain one. packing.pyx writes them.
 # They are read from a copy with zeros after it, so that their end need be looked for only once a pulse or block.
 
+include "packed_layout.pxi"
+
 cdef enum:
-    MOST_PULSES = 512
-    MOST_SAMPLES = 4093
-    FIELDS = 7
-    COUNT_BYTES = 2
-    WIDTH_BITS = 5
-    BACK_BITS = 4
-    REACH = 16   # the pulses that so many bits can point back to
-    ORDER_BITS = 2
-    BLOCK_SAMPLES = 64
     MOST_BYTES = 16384
-    SPARE_BYTES = 9 * BLOCK_SAMPLES   # a number takes at most 64 bits
+    SPARE_BYTES = LONGEST_NUMBER_BYTES * (BLOCK_SAMPLES + 8)
 
 cdef struct Bits:
     const char* data
@@ -30,7 +23,7 @@ cdef uint8_t[256] LOW_ZEROS
 LOW_ZEROS[:] = [8] + [(byte & -byte).bit_length() - 1 for byte in range(1, 256)]
 cdef Width WIDTHS[1 << WIDTH_BITS]
 fill_widths()
-assert (MOST_PULSES, MOST_SAMPLES, MOST_BYTES) == (MAX_PACKED_PULSES, MAX_SAMPLES, MAX_BODY)
+assert (MOST_SAMPLES, MOST_BYTES) == (MAX_SAMPLES, MAX_BODY)
 
 
 cdef void fill_widths() noexcept nogil:
@@ -138,7 +131,7 @@ cdef bint unpack_samples(const char* data, size_t size, size_t count, int16_t* o
     for block in range((count + BLOCK_SAMPLES - 1) // BLOCK_SAMPLES):
         order = read_plain(&bits, ORDER_BITS)
         width = &WIDTHS[read_plain(&bits, WIDTH_BITS)]
-        if order > 2 or bits.at > bits.size:
+        if order >= ORDERS or bits.at > bits.size:
             return False
         for i in range(block * BLOCK_SAMPLES, min((block + 1) * BLOCK_SAMPLES, count)):
             before, last = last, order * last - (order >> 1) * before + read_difference(&bits, width)
