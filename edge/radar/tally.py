@@ -12,11 +12,11 @@ class PulseTally:
     def __init__(self, bundle_id: str) -> None:
         self._bundle_id, self._totals = bundle_id, Totals()
 
-    def add(self, pulses: Pulses, direct: Array) -> list[PulseSummary]:
-        """Summaries come early only when there are too many emitters to hold."""
+    def add(self, pulses: Pulses, results: Array) -> list[PulseSummary]:
+        """The results are from `PulseSorter`. Summaries come early only when there are too many emitters to hold."""
         early: list[PulseSummary] = []
-        while (taken := self._totals.add(pulses, direct)) < len(pulses):
-            pulses, direct = pulses[taken:], direct[taken:]
+        while (taken := self._totals.add(pulses, results)) < len(pulses):
+            pulses, results = pulses[taken:], results[taken:]
             early += self.summarise()
         return early
 

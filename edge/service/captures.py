@@ -81,8 +81,8 @@ class PulseRuns:
                 self._best = uncertainty, parts
 
     def _capture(self, uncertainty: float, parts: list[tuple[Pulses, Array]]) -> Capture:
-        pulses = joined(pulses for pulses, _ in parts)
-        pulses["direct"] = np.concatenate([results["direct"] for _, results in parts])
+        pulses, results = map(joined, zip(*parts, strict=True))
+        pulses["emitter"], pulses["direct"] = results["emitter"], results["direct"]
         start_s = pulses["toa_ns"].item(0) / 1e9
         return self._clock.reckoning.date(
             Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)

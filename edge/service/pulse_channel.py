@@ -49,18 +49,17 @@ class PulseChannel(Channel[Pulses]):
         self._start_records()
 
     def _take(self, item: Pulses) -> None:
-        bearings_known = self._tracker.steer(item) if self._tracker else True
-        found = self._sorter.process(item)
-        item["emitter"], shown = found["emitter"], item
-        if not bearings_known:
+        shown = item
+        if self._tracker and not self._tracker.steer(item):
             shown = item.copy()
             shown["doa_deg"] = math.nan
+        found = self._sorter.process(item)
         if self._each_pulse and len(item):  # First, so that the lines do not wait for the book-keeping.
             toa_ns = item["toa_ns"]
             columns = toa_ns, found["emitter"], shown["doa_deg"], found["direct"].view("u1"), found["p_direct"]
             self._each_pulse(_LINES.spell(*columns, *self._clock.reckoning.lead(toa_ns.item(-1) / 1e9)))
         self.link.records += len(item)
-        self._reports += self._tally.add(shown, found["direct"])
+        self._reports += self._tally.add(shown, found)
         if self._runs:
             self._runs.add(item, found)
         if self._tracker:

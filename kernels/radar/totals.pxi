@@ -8,6 +8,11 @@ cdef enum:
     ROOM = 1024    # emitters
     SPOKES = 256   # of the compass, whose unit vectors are in a table
 
+cdef packed struct Sorted:   # A result of PulseSorter.
+    int32_t emitter
+    uint8_t direct
+    float p_direct
+
 cdef struct Total:
     int32_t emitter
     int64_t first_ns, last_ns, pulses, direct
@@ -41,24 +46,25 @@ cdef class Totals:
     cdef uint16_t hints[ROOM]   # by the low bits of an emitter's number: where it was last found
     cdef int used
 
-    def add(self, pulses, const uint8_t[:] direct):
+    def add(self, pulses, results, /):
         """Return how many it took. That is all, unless it has no room for another emitter."""
-        pulses = as_contiguous(pulses)
+        pulses, results = as_contiguous(pulses), as_contiguous(results)
         cdef const Pulse* pulse = <const Pulse*>records(pulses, PULSE)
+        cdef const Sorted* result = <const Sorted*>buffer_of(results).data
         cdef Total* total
-        cdef Py_ssize_t i
-        if direct.shape[0] != len(pulses):
+        cdef Py_ssize_t i, count = len(pulses)
+        if results.nbytes != count * sizeof(Sorted):
             raise SkerryError("each pulse needs one label")
-        for i in range(direct.shape[0]):
-            total = self.total_of(pulse + i)
+        for i in range(count):
+            total = self.total_of(result[i].emitter, pulse[i].toa_ns)
             if not total:
                 return i
             total.first_ns, total.last_ns = min(total.first_ns, pulse[i].toa_ns), max(total.last_ns, pulse[i].toa_ns)
             total.pulses += 1
-            if direct[i]:
+            if result[i].direct:
                 total.direct += 1
                 add_bearing(total, pulse[i].doa_deg)
-        return direct.shape[0]
+        return count
 
     def take(self):
         """For each emitter: its number, first and last times, pulses, direct pulses and their sum of unit vectors."""
@@ -68,17 +74,17 @@ cdef class Totals:
         self.used = 0
         return taken
 
-    cdef inline Total* total_of(self, const Pulse* pulse) noexcept nogil:
-        cdef int at = self.hints[pulse.emitter & (ROOM - 1)]
-        if at < self.used and self.totals[at].emitter == pulse.emitter:
+    cdef inline Total* total_of(self, int32_t emitter, int64_t toa_ns) noexcept nogil:
+        cdef int at = self.hints[emitter & (ROOM - 1)]
+        if at < self.used and self.totals[at].emitter == emitter:
             return self.totals + at
         for at in range(self.used):
-            if self.totals[at].emitter == pulse.emitter:
+            if self.totals[at].emitter == emitter:
                 break
         else:
             if self.used == ROOM:
                 return NULL
             at, self.used = self.used, self.used + 1
-            self.totals[at] = Total(pulse.emitter, pulse.toa_ns, pulse.toa_ns, 0, 0, 0, 0)
-        self.hints[pulse.emitter & (ROOM - 1)] = at
+            self.totals[at] = Total(emitter, toa_ns, toa_ns, 0, 0, 0, 0)
+        self.hints[emitter & (ROOM - 1)] = at
         return self.totals + at

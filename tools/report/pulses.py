@@ -70,13 +70,12 @@ class _LoggedSorter(PulseSorter):
         self._start_ns: int | None = None
 
     def process(self, pulses: Pulses) -> NDArray[np.void]:
-        found, numbered = super().process(pulses), pulses.copy()
-        numbered["emitter"] = found["emitter"]
+        found = super().process(pulses)
         if self._start_ns is None:
             self._start_ns = int(pulses["toa_ns"][0])
             self._log.clock.follow(self._start_ns / 1e9)
         paths = np.where(found["emitter"] == NO_EMITTER, STRAY, found["direct"])
         self._log.pulses.add((pulses["toa_ns"] - self._start_ns) / 1e9, pulses["doa_deg"], paths)
-        for summary in [*self._tally.add(numbered, found["direct"]), *self._tally.summarise()]:
+        for summary in [*self._tally.add(pulses, found), *self._tally.summarise()]:
             self._log.add(summary)
         return found

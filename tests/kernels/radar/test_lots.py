@@ -3,6 +3,7 @@ import pytest
 
 import plain_plots
 import seas
+from skerry.edge.radar.sorter import SORTED
 from skerry.firmware_bridge import SkerryError
 from skerry.kernels import make_pulses
 from skerry.kernels.radar.lots import LABELLED, LOT_NS, LOT_PULSES, Lot, Totals, find_passes, measure_signature, survey
@@ -38,7 +39,7 @@ def test_refuses_too_few_labels_and_other_records():
     with pytest.raises(SkerryError, match="one result"):
         Lot().take(pulses, pulses["emitter"][:4], pulses["pw_us"])
     with pytest.raises(SkerryError, match="one label"):
-        Totals().add(pulses, np.ones(4, bool))
+        Totals().add(pulses, np.ones(4, SORTED))
     with pytest.raises(SkerryError, match="flat array"):
         survey(pulses, 0.5)
 
@@ -47,7 +48,9 @@ def test_totals_are_what_numpy_gives():
     rng, totals = np.random.default_rng(0), Totals()
     pulses, direct = mixed(rng, 900, [-1, 0, 1024, 2048, 5]), rng.random(900) < 0.7
     pulses["doa_deg"][:3] = np.nan, -5000, np.inf
-    assert totals.add(pulses[::2], direct[::2]) + totals.add(pulses[1::2], direct[1::2]) == 900
+    results = np.zeros(900, SORTED)
+    results["emitter"], results["direct"] = pulses["emitter"], direct
+    assert totals.add(pulses[::2], results[::2]) + totals.add(pulses[1::2], results[1::2]) == 900
     found = totals.take()
     assert (len(found), totals.take()) == (5, [])
     for emitter, *counts, heading in found:
@@ -58,8 +61,8 @@ def test_totals_are_what_numpy_gives():
 
 
 def test_totals_stop_at_the_first_emitter_that_they_have_no_room_for():
-    pulses = make_pulses(range(1100), 9410, 1, -60, 0, emitter=range(1100))
-    assert Totals().add(pulses, np.ones(1100, bool)) == 1024
+    results = np.array([(emitter, True, 1) for emitter in range(1100)], SORTED)
+    assert Totals().add(make_pulses(range(1100), 9410, 1, -60, 0), results) == 1024
 
 
 @pytest.mark.parametrize("cut_s", [0.5, 1.001, 1.1])
