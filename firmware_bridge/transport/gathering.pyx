@@ -21,11 +21,19 @@ cdef enum:  # What a wait may end in, besides an errno.
     OVER = -1
     CLOSED = -2
 
+cdef struct Patience:  # As in port.py.
+    double hold_s, quiet_s
+    Py_ssize_t enough_bytes
+    const char* ends
+    Py_ssize_t kinds_of_end
+
 
 @cython.final
 cdef class Gatherer:
     cdef int ear, bell  # The two ends of a pipe.
     cdef char data[ROOM]
+    cdef Py_ssize_t size
+    cdef double arrived_at
 
     def __cinit__(self):
         self.ear = self.bell = -1
@@ -40,31 +48,41 @@ cdef class Gatherer:
         write(self.bell, b"!", 1)
 
     def gather(self, int descriptor, double wait_s, patience, bytes ends not None, /):
-        cdef double hold_s = patience[0], quiet_s = patience[1]
-        cdef Py_ssize_t enough = patience[2], size = 0, count, kinds_of_end = len(ends)
-        cdef const char* end_bytes = ends
-        cdef double arrived_at = now(), give_up_at = arrived_at + wait_s, until = give_up_at
-        cdef int outcome = OVER
+        cdef Patience limits = Patience(patience[0], patience[1], patience[2], ends, len(ends))
+        cdef int outcome
         if not 0 <= descriptor < FD_SETSIZE or self.ear >= FD_SETSIZE:
             raise ValueError("too many files are open")
-        with nogil:
-            while size < ROOM:
-                outcome = self.wait(descriptor, until)
-                if outcome == READABLE:
-                    count = read(descriptor, self.data + size, ROOM - size)
-                    outcome = READABLE if count > 0 else errno if count else CLOSED
-                if outcome == EAGAIN or outcome == EINTR:
-                    continue
-                if outcome != READABLE:
-                    break
-                arrived_at = now()
-                give_up_at = min(give_up_at, arrived_at + hold_s)
-                if size + count >= enough and holds_any(self.data + size, count, end_bytes, kinds_of_end):
-                    give_up_at = 0  # Only what is there already is still taken.
-                size, until = size + count, min(give_up_at, arrived_at + quiet_s)
-        if size or outcome == OVER:  # A port that has gone will say so again at the next call.
-            return self.data[:size], now() - arrived_at
+        if wait_s > 0:
+            with nogil:
+                outcome = self.fill(descriptor, wait_s, limits)
+        else:  # Another thread would take the interpreter, and bytes in hand would wait for it.
+            outcome = self.fill(descriptor, 0, limits)
+        if self.size or outcome == OVER:  # A port that has gone will say so again at the next call.
+            return self.data[:self.size], now() - self.arrived_at
         raise OSError("the other end closed") if outcome == CLOSED else OSError(outcome, os.strerror(outcome))
+
+    cdef int fill(self, int descriptor, double wait_s, Patience patience) noexcept nogil:
+        self.size, self.arrived_at = 0, now()
+        cdef double give_up_at = self.arrived_at + wait_s, until = give_up_at
+        cdef Py_ssize_t count = 0
+        cdef int outcome
+        while self.size < ROOM:
+            outcome = self.wait(descriptor, until)
+            if outcome == READABLE:
+                count = read(descriptor, self.data + self.size, ROOM - self.size)
+                outcome = READABLE if count > 0 else errno if count else CLOSED
+            if outcome == EAGAIN:
+                return OVER
+            if outcome == EINTR:
+                continue
+            if outcome != READABLE:
+                return outcome
+            self.size, self.arrived_at = self.size + count, now()
+            give_up_at = min(give_up_at, self.arrived_at + patience.hold_s)
+            if self.size >= patience.enough_bytes and has_end(self.data + self.size - count, count, patience):
+                give_up_at = 0  # Only what is there already is still taken.
+            until = min(give_up_at, self.arrived_at + patience.quiet_s)
+        return OVER
 
     cdef int wait(self, int descriptor, double until) noexcept nogil:
         cdef double wait_s = max(until - now(), 0)
@@ -84,12 +102,12 @@ cdef class Gatherer:
         return READABLE if FD_ISSET(descriptor, &readable) else OVER
 
 
-cdef bint holds_any(const char* data, Py_ssize_t size, const char* wanted, Py_ssize_t count) noexcept nogil:
+cdef bint has_end(const char* data, Py_ssize_t size, Patience patience) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        if memchr(data, wanted[i], size):
+    for i in range(patience.kinds_of_end):
+        if memchr(data, patience.ends[i], size):
             return True
-    return count == 0
+    return patience.kinds_of_end == 0
 
 
 cdef double now() noexcept nogil:
