@@ -31,6 +31,7 @@ BATCH = 64
 RATE_HZ, BOTTOM_HZ, TOP_HZ = 8000, 8, 2000  # Lower down, swell and drift would set the picture's scale.
 LONGEST_S, PLAYED_S = 120, 10  # Of the middle of a clip.
 WIDTH, MOST_LINES, SMOOTHED_FRAMES = 640, 60, 8
+FRAMES_AT_ONCE = 8  # They stay in the cache, and need no fresh pages of memory.
 TICKS_HZ = (20, 50, 100, 200, 500, 1000, 1500)
 SHADES, FAINTEST_DB, LEAST_TOP_DB = 16, 2, 9  # Over the background.
 TPSW = 16, 2, 2.0  # Half width and gap in Hz, and threshold. A wider window would blacken the lowest tonals.
@@ -42,6 +43,7 @@ OURS = re.compile(r"[0-9a-f]{24}\.(png|flac|part)")
 # Most tonals lie low, so the columns are even in the square root of frequency.
 _ROOTS = BOTTOM_HZ**0.5, TOP_HZ**0.5
 _COLUMN_HZ = (np.linspace(*_ROOTS, WIDTH, endpoint=False) ** 2).round().astype(int)
+_HANN = np.hanning(RATE_HZ + 1)[:-1].astype(np.float32)
 _PALETTE = colormaps["magma"](np.linspace(0, 1, SHADES), bytes=True)[:, :3].tobytes()
 TICKS = [(hz, float(np.interp(hz**0.5, _ROOTS, (0, 1)))) for hz in TICKS_HZ]
 
@@ -143,15 +145,19 @@ def _read(spans: Sequence[tuple[str, float, float]], channel: int | None) -> Flo
     samples = np.concatenate(found)
     if len(samples) < RATE_HZ:
         raise SkerryError("it has less than a second of sound")
-    return samples / max(np.abs(samples).max(), np.float32(1e-30))
+    samples /= max(samples.max(), -samples.min(), np.float32(1e-30))
+    return samples
 
 
 def lofargram_png(samples: Floats) -> bytes:
     """After TPSW, with frequency across and time down."""
-    frames = sliding_window_view(samples, RATE_HZ)[:: RATE_HZ // 2] * np.hanning(RATE_HZ + 1)[:-1].astype(np.float32)
-    spectra = np.fft.rfft(frames, norm="forward")  # With no norm, numpy works in doubles.
-    # Each frame is whitened alone, so that one knock cannot outweigh its neighbours.
-    power = tpsw(np.abs(spectra[:, BOTTOM_HZ:TOP_HZ]), *TPSW) ** 2
+    frames = sliding_window_view(samples, RATE_HZ)[:: RATE_HZ // 2]
+    power = np.empty((len(frames), TOP_HZ - BOTTOM_HZ), np.float32)
+    for first in range(0, len(frames), FRAMES_AT_ONCE):
+        some = slice(first, first + FRAMES_AT_ONCE)
+        spectra = np.fft.rfft(frames[some] * _HANN, norm="forward")  # With no norm, numpy works in doubles.
+        # Each frame is whitened alone, so that one knock cannot outweigh its neighbours.
+        power[some] = tpsw(np.abs(spectra[:, BOTTOM_HZ:TOP_HZ]), *TPSW) ** 2
     hop = -(-len(power) // MOST_LINES)
     lines = sliding_window_view(power, min(max(SMOOTHED_FRAMES, 3 * hop), len(power) // 2 + 1), axis=0)[::hop].mean(
         axis=2
