@@ -18,6 +18,7 @@ update               `BoxState`, during one flash or rollback    The control thr
 opener               One try at opening a port that is away      `ReopeningPort`
 pipe                 Standard input, if that is an input         Whatever is piped in
 
+A thread that reads a port sleeps for up to a second. Whoever needs it sooner calls `ReopeningPort.wake`.
 Results go out on the thread that made them, so a subscriber to `Outputs` may be called from any, and must not wait.
 The last three hand their failures to whoever started them. `Supervisor` starts the rest.
 """
