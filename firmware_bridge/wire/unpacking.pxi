@@ -78,7 +78,7 @@ cdef inline uint32_t read_long(Bits* bits, unsigned int width) noexcept nogil:
     while not (ahead(bits) >> over) & 1:
         over += 1
         if width + over > 32:
-            bits.size = 0   # so that the frame ends badly
+            bits.at, bits.size = 1, 0   # past the end, so that the frame is refused
             return 0
     cdef Code code = code_of(width, over)
     take(bits, code.skipped)

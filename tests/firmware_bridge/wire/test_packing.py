@@ -107,3 +107,8 @@ def test_a_damaged_or_badly_packed_frame_costs_only_itself_among_plain_and_packe
     found = np.concatenate(list(FramedPulses(link).feed(b"".join(line))))
     assert found.tobytes() == decode_pulses(*FrameDecoder().feed(b"".join([plain[0], plain[2], *plain[4:]]))).tobytes()
     assert (link.corrupt_frames, link.refused_frames) == (1, 1)
+
+
+def test_bits_that_make_no_number_are_refused_though_no_pulse_is_counted():
+    with pytest.raises(SkerryError, match="do not make the records"):
+        decode_pulses(Frame(5, 0, (1).to_bytes(12, "little") + bytes(10)))
