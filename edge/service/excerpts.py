@@ -20,7 +20,7 @@ from skerry.kernels.sonar.powers import Bands
 from skerry.kernels.sonar.spectra import Frames
 
 CLIP_S = 30
-ROOM_BYTES = 1_500_000  # Nearly four minutes at 8 kHz.
+ROOM_BYTES = 1_500_000  # Three and a half minutes of a real sea at 8 kHz.
 FEWEST_EXCERPTS = 3
 SHIP_BANDS_HZ = (22, 44, 88, 177, 354, 707)  # Octaves in which a ship is far louder than rain.
 UNHEARD_DB = -10  # A second in which no vessel is heard counts for so much less.
@@ -144,7 +144,7 @@ class Excerpts:
 
 def joined(seconds: Sequence[Second], rate_hz: int) -> bytes:
     """One FLAC file. It has the true amplitude, unless that is over full scale or too faint for 24 bits."""
-    import soundfile  # It takes 2 MiB, which a box need not spend before it has a clip.
+    import soundfile  # It takes over 1 MiB, which a box need not spend before it has a clip.
 
     peak, finest = max(second.peak for second in seconds), min(second.step for second in seconds)
     fits = peak < 1 and finest * FULL_SCALE >= 1 / STEPS_IN_FLOOR

@@ -1,5 +1,5 @@
 # cython: binding=False, always_allow_keywords=False
-"""Shrinks audio that is kept in memory, nearly as far as FLAC does, in a twentieth of its time. It is never stored.
+"""Shrinks audio that is kept in memory, nearly as far as FLAC does, in a fraction of its time. It is never stored.
 
 Each block takes the differences of the order that suits it, and gives them a Rice code: for each number, a zero for
 each whole 2 ** width in it, a one, and then its lowest `width` bits.
