@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from skerry.kernels.arrays import Array, Pulses, joined
 
 RUN_PULSES = 2048
 FEWEST_PULSES = 64
+MOST_RUNS = 4  # That wait to be compared, which costs less for several at once.
+_Parts: TypeAlias = list[tuple[Pulses, Array]]  # Of a run, with their results.
 
 
 class Capture(Dated):
@@ -44,9 +46,9 @@ class PulseRuns:
 
     def __init__(self, keeper: Keeper, bundle_id: str, clock: SensorClock) -> None:
         self._keeper, self._bundle_id, self._clock = keeper, bundle_id, clock
-        self._parts: list[tuple[Pulses, Array]] = []
+        self._parts: _Parts = []
         self._count = 0
-        self._best: tuple[float, list[tuple[Pulses, Array]]] | None = None
+        self._runs: list[_Parts] = []
 
     def add(self, pulses: Pulses, results: Array) -> None:
         """The results are from `PulseSorter`."""
@@ -68,25 +70,33 @@ class PulseRuns:
         self.offer()
 
     def offer(self) -> None:
-        if best := self._best:
-            self._best = None
-            self._keeper.offer("pulses", best[0], partial(self._capture, *best))
+        if runs := self._runs:
+            self._runs = []
+            uncertainty, parts = _most_uncertain(runs)
+            self._keeper.offer("pulses", uncertainty, partial(self._capture, uncertainty, parts))
 
     def _end_run(self) -> None:
-        parts, count, self._parts, self._count = self._parts, self._count, [], 0
-        if count >= FEWEST_PULSES:
-            p_direct = np.concatenate([results["p_direct"] for _, results in parts])
-            uncertainty = 1 - 2 * float(np.abs(p_direct - 0.5).sum()) / count
-            if not self._best or uncertainty > self._best[0]:
-                self._best = uncertainty, parts
+        if self._count >= FEWEST_PULSES:
+            self._runs.append(self._parts)
+        self._parts, self._count = [], 0
+        if len(self._runs) > MOST_RUNS:
+            self._runs = [_most_uncertain(self._runs)[1]]
 
-    def _capture(self, uncertainty: float, parts: list[tuple[Pulses, Array]]) -> Capture:
+    def _capture(self, uncertainty: float, parts: _Parts) -> Capture:
         pulses, results = map(joined, zip(*parts, strict=True))
         pulses["emitter"], pulses["direct"] = results["emitter"], results["direct"]
         start_s = pulses["toa_ns"].item(0) / 1e9
         return self._clock.reckoning.date(
             Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
         )
+
+
+def _most_uncertain(runs: list[_Parts]) -> tuple[float, _Parts]:
+    def uncertainty(parts: _Parts) -> float:
+        p_direct = np.concatenate([results["p_direct"] for _, results in parts])
+        return 1 - 2 * float(np.abs(p_direct - 0.5).sum()) / len(p_direct)
+
+    return max(((uncertainty(parts), parts) for parts in runs), key=lambda run: run[0])
 
 
 def _npy(values: Array) -> bytes:
