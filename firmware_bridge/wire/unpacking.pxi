@@ -104,18 +104,19 @@ cdef bint unpack_pulses(const char* data, size_t size, size_t count, WirePulse* 
     cdef uint32_t* now
     cdef const uint32_t* guess
     cdef uint32_t ticks = 0
-    cdef size_t i, field
+    cdef size_t i, field, last_sent = 0
     memset(recent, 0, sizeof(recent))
     for field in range(FIELDS):
         steps[field] = read_number(&bits, WIDTHS)
         widths[field] = &WIDTHS[read_plain(&bits, WIDTH_BITS if steps[field] else 0)]
+        last_sent = field if steps[field] else last_sent
     for i in range(count):
         if bits.at > bits.size:
             return False
         now, guess = recent[i % (2 * REACH)], recent[(i - 1 - read_plain(&bits, BACK_BITS)) % (2 * REACH)]
         if steps[0]:
             ticks += steps[0] * read_difference(&bits, widths[0])
-        for field in range(1, FIELDS):
+        for field in range(1, last_sent + 1):
             if steps[field]:
                 now[field] = guess[field] + steps[field] * read_difference(&bits, widths[field])
         out[i] = WirePulse(ticks, now[1], now[2], <int16_t>now[3], <uint16_t>now[4], now[5], <int32_t>(now[6] - 1))
