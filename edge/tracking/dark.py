@@ -170,7 +170,8 @@ class Movers:
                 is_vessel[row] = moving[row] or is_afloat
             else:
                 unmoving_m = apart_m[row, ~moving[unexplained]]
-                in_clutter = np.count_nonzero(unmoving_m < CLUTTER_M) >= CLUTTER
+                # What confuses a track that seems alone may be clutter that is too near the baseline to be placed.
+                in_clutter = np.count_nonzero(unmoving_m < CLUTTER_M) >= CLUTTER or not evidence.is_clear[row]
                 has_shown = hurry or (run.has_lasted and (not in_clutter or abs(run.way) > CLUTTER_RUN_M))
                 is_vessel[row] = has_shown and is_afloat and np.count_nonzero(unmoving_m < CROWD_M) < CROWD
         return Verdicts(things, moving, is_vessel)

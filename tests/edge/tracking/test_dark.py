@@ -26,7 +26,7 @@ def fixed_at(places):
     return memory
 
 
-def watch(movers, draws, start=0, speed=7, still=(), steady=True, firm=True, on_ais=False, situation=SEA):
+def watch(movers, draws, start=0, speed=7, still=(), steady=True, clear=True, firm=True, on_ais=False, situation=SEA):
     """Whether a contact that goes east from 3 km north is a vessel, at each of these draws."""
     said, count = [], 1 + len(still)
     errors, speed_errors = (Ellipse(np.zeros(count), np.zeros(count)).widened(sigma) for sigma in (20, 0.3))
@@ -36,15 +36,16 @@ def watch(movers, draws, start=0, speed=7, still=(), steady=True, firm=True, on_
             np.array([3000 + 1j * (start + 5 * speed * draw), *still]), errors, 1j * speed * first, speed_errors
         )
         looks = np.full(count, 4 + 2 * draw)
-        evidence = Evidence(looks, looks if firm else np.full(count, 4), np.full(count, True), np.full(count, steady))
+        evidence = Evidence(looks, looks if firm else np.full(count, 4), np.full(count, clear), np.full(count, steady))
         verdicts = movers.judge(list(range(count)), things, evidence, ~(first & on_ais), situation, 5 * draw, False)
         said.append(bool(verdicts.is_vessel[0]))
     return said
 
 
-def test_a_ship_shows_itself_in_25_s_and_takes_longer_beside_a_coast():
+def test_a_ship_shows_itself_in_25_s_and_takes_longer_beside_a_coast_or_if_its_track_is_confused():
     assert watch(Movers(SiteMemory()), range(20)).index(True) == 5
     assert watch(Movers(SiteMemory()), range(20), still=COAST).index(True) == 8
+    assert watch(Movers(SiteMemory()), range(20), clear=False).index(True) == 8
 
 
 @pytest.mark.parametrize(
