@@ -16,12 +16,15 @@ X86_PATHS = {
 }
 ARM_PATHS = {"neon": [], "neon_dot": ["-march=armv8.2-a+dotprod"]}
 
-# Without contraction the compiler fuses only what the source fuses, so every CPU rounds alike.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+# Without contraction the compiler fuses only what the source fuses, so every CPU rounds alike. Nothing reads
+# errno or the exception flags, and to keep them would stop loops with a choice in them from using vectors.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# These kernels take only pulses whose numbers have been checked. Told so, the compiler picks least values in vectors.
+FINITE = {name: ["-ffinite-math-only", "-fno-signed-zeros"] for name in ("emitters", "features")}
 # The vector loops are written once, and rely on being inlined with constant sizes.
 INLINE = ["-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 if TARGET.startswith("win"):  # MSVC 2022 optimises by default, and does not contract.
-    FLAGS, INLINE = [], []
+    FLAGS, FINITE, INLINE = [], {}, []
 # Cython writes its support for memoryviews here, once. Otherwise every module carries a copy, larger than its own code.
 RUNTIME = Path("kernels/cython_runtime.c")
 CHECK_BOUNDS = bool(os.environ.get("SKERRY_CHECK_BOUNDS"))  # For debugging.
@@ -59,7 +62,7 @@ simd = {"cpu": [], "plain": [], **vector_paths(TARGET)}
 
 setup(
     ext_modules=cythonize(
-        [extension(source, []) for source in [RUNTIME, *sorted(portable)]]
+        [extension(source, FINITE.get(source.stem, [])) for source in [RUNTIME, *sorted(portable)]]
         + [extension(Path(f"kernels/simd/{name}.pyx"), INLINE + flags) for name, flags in simd.items()],
         build_dir="build/cython",
         include_path=["kernels/simd"],

@@ -28,6 +28,7 @@ PULSE = np.dtype(
         ("direct", "i4"),
     ]
 )
+SORTED = np.dtype([("emitter", "i4"), ("direct", "?"), ("p_direct", "f4")])  # The result for a pulse.
 
 
 def make_pulses(

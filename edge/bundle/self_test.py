@@ -13,7 +13,8 @@ TOLERANCE = 1e-3
 
 def run_test_vectors(bundle: Bundle) -> None:
     pulses = bundle.pulses.arrays
-    _expect("pulse", PulseClassifier(bundle.pulses).process(pulses["test.pulses"]), pulses["test.p_direct"])
+    found = PulseClassifier(bundle.pulses).process(pulses["test.pulses"])
+    _expect("pulse", found["p_direct"], pulses["test.p_direct"])
     for name, (found, expected) in sonar_test_vectors(bundle.sonar).items():
         _expect(name, found, expected)
 

@@ -1,72 +1,67 @@
 """Runs a pulse model on either engine."""
 
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.edge.engines import Engine, import_extra, is_reference
 from skerry.edge.radar.model import PulseModel, Window
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels import Lstm, PulseFeatures, PulseWindows
-from skerry.kernels.arrays import Array, Floats, Pulses
-from skerry.kernels.radar.features import FRAME_FEATURES, MAX_EMITTERS, FrameFeatures
+from skerry.kernels.arrays import Array, Floats, Pulses, joined
+from skerry.kernels.radar.features import FRAME_FEATURES, MAX_EMITTERS, FrameFeatures, label_pulses
 
 BLOCK = 4096  # Rows of features that fit in the cache together.
 DIRECT_FROM = 0.5  # A pulse is labelled direct from this p_direct up: whichever path is the likelier.
 
-
-class Rows(NamedTuple):
-    """What the network is asked. Each row continues a stream, or starts it afresh."""
-
-    features: Floats
-    stream: Array
-    fresh: Array
-    doubtful: Array | slice = slice(None)  # The pulses that the rows are for. The others are surely direct.
+# What the network is asked: features, the stream that each row continues, whether it starts that afresh, and which
+# pulses the rows are for. The other pulses are surely direct.
+Rows: TypeAlias = tuple[Floats, Array, Array, Array]
 
 
-class PulseRows:
-    """Makes the features that a model's card names. Each doubtful pulse gets `length` rows, and the last decides."""
+class EveryPulse:
+    """Makes rows for a model that doubts every pulse. With a window, each gets several, and the last decides."""
 
-    def __init__(self, names: tuple[str, ...], window: Window | None = None) -> None:
-        self.length = window.length if window else 1
-        self._kernel: PulseWindows | FrameFeatures | PulseFeatures
-        if window:
-            self._kernel = PulseWindows(window.length, window.toa_span_ns)
-        else:
-            self._kernel = FrameFeatures() if names == FRAME_FEATURES else PulseFeatures()
+    def __init__(self, window: Window | None) -> None:
+        self._kernel = PulseWindows(window.length, window.toa_span_ns) if window else PulseFeatures()
 
     def process(self, pulses: Pulses) -> Rows:
-        found = self._kernel.process(pulses)
+        found, every = self._kernel.process(pulses), np.arange(len(pulses))
         if isinstance(found, tuple):
-            return Rows(*found)
+            return *found, every
         fresh = np.zeros(found.shape[:2], np.uint8)
         fresh[:, 0] = 1
-        return Rows(found.reshape(-1, found.shape[2]), np.zeros(fresh.size, np.int32), fresh.ravel())
+        return found.reshape(-1, found.shape[2]), np.zeros(fresh.size, np.int32), fresh.ravel(), every
 
     def reset(self) -> None:
         self._kernel.reset()
 
 
+def make_features(names: tuple[str, ...], window: Window | None = None) -> FrameFeatures | EveryPulse:
+    """What makes the features that a model's card names."""
+    return FrameFeatures() if names == FRAME_FEATURES else EveryPulse(window)
+
+
 class PulseClassifier:
-    """Gives the probability that each pulse is direct. Pulses come in time order, with their emitters' numbers."""
+    """Gives SORTED records. Pulses come checked and in time order, with their emitters' numbers."""
 
     def __init__(self, model: PulseModel, engine: Engine = "kernels") -> None:
-        self.features = PulseRows(model.card.features, model.card.window)
+        self.features = make_features(model.card.features, model.card.window)
         self._lstm = make_lstm(model, engine)
-        self._block = BLOCK // self.features.length
+        length = model.card.window.length if model.card.window else 1
+        self._block, self._deciding = BLOCK // length, slice(length - 1, None, length)
 
-    def process(self, pulses: Pulses) -> Floats:
+    def process(self, pulses: Pulses) -> NDArray[np.void]:
         block = self._block
         if len(pulses) > block:
-            return np.concatenate([self.process(pulses[at : at + block]) for at in range(0, len(pulses), block)])
-        return self.decide(self.features.process(pulses), len(pulses))
+            return joined(self.process(pulses[at : at + block]) for at in range(0, len(pulses), block))
+        return self.decide(pulses, self.features.process(pulses))
 
-    def decide(self, rows: Rows, pulses: int) -> Floats:
-        p_direct, length = np.empty(pulses, np.float32), self.features.length
-        p_direct.fill(1)
-        if len(rows.features):
-            p_direct[rows.doubtful] = self._lstm.process(rows.features, rows.stream, rows.fresh)[length - 1 :: length]
-        return p_direct
+    def decide(self, pulses: Pulses, rows: Rows) -> NDArray[np.void]:
+        features, stream, fresh, doubtful = rows
+        p_direct = self._lstm.process(features, stream, fresh)[self._deciding]
+        return label_pulses(pulses, doubtful, p_direct, DIRECT_FROM)
 
     def reset(self) -> None:
         self.features.reset()

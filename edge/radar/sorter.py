@@ -5,13 +5,11 @@ from numpy.typing import NDArray
 
 from skerry.edge.bundle.contents import BundleSource, load_bundle
 from skerry.edge.engines import Engine
-from skerry.edge.radar.classifier import DIRECT_FROM, PulseClassifier
-from skerry.kernels.arrays import Pulses
+from skerry.edge.radar.classifier import PulseClassifier
+from skerry.kernels.arrays import SORTED, Pulses
 from skerry.kernels.guard import Guard
 from skerry.kernels.radar.emitters import EmitterTracks
 from skerry.kernels.radar.features import check_pulses
-
-SORTED = np.dtype([("emitter", "i4"), ("direct", "?"), ("p_direct", "f4")])
 
 
 class PulseSorter:
@@ -38,13 +36,7 @@ class PulseSorter:
             results[order] = self.process(pulses.take(order))
             return results
         with self._guard:
-            pulses = self._emitters.process(pulses)
-            p_direct = self._classifier.process(pulses)
-        results = np.zeros(len(pulses), SORTED)
-        results["p_direct"] = p_direct
-        results["emitter"] = pulses["emitter"]
-        results["direct"] = p_direct >= DIRECT_FROM
-        return results
+            return self._classifier.process(self._emitters.process(pulses))
 
     def reset(self) -> None:
         """Forget every emitter, as after a sensor's restart."""

@@ -150,7 +150,8 @@ def time_stages(bundle: Bundle, engine: Engine, repeats: int) -> dict[str, Timin
     stages["pulses: decode"] = partial(_decode, decode_pulses), repeat(encode_pulses(next(pulses), 0))
     stages["pulses: emitters"] = emitters.process, pulses
     stages["pulses: features"] = features.process, numbered
-    stages["pulses: LSTM"] = partial(classifier.decide, pulses=FRAME_PULSES), map(features.process, numbered)
+    described = ((batch, features.process(batch)) for batch in numbered)
+    stages["pulses: LSTM"] = lambda given: classifier.decide(*given), described
     stages["audio: decode"] = partial(_decode, decode_audio), repeat(audio_bytes)
     stages["audio: decimate"] = AudioWindows(lofar, rate).process, repeat(audio)
     stages["audio: LOFAR"] = spectra.line, repeat(window)

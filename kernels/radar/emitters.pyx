@@ -4,20 +4,20 @@ A pulse joins a track that is near it in frequency and width. Where several are,
 (tracks.pxi). Pulses that are near none wait in a pool, until strays.pxi finds a radar among them. A radar may have
 several tracks, for the pulses of its frame, its hops and its range scales, and they all carry its number.
 
-Every so often a track is reviewed. trains.pxi finds the trains of pulses in it, and kinship.pxi judges by their clocks
-whether they, and those of other tracks, are one radar's. Where echoes crowd out any train, radars.pxi judges instead.
+Every so often a track is reviewed (reviews.pxi). trains.pxi finds the trains of pulses in it, and kinship.pxi judges by
+their clocks whether they, and those of other tracks, are one radar's. Where echoes crowd out any train, radars.pxi
+judges instead.
 """
 
 import numpy as np
 
-from skerry.kernels.arrays import NO_EMITTER, PULSE
-from skerry.kernels.errors import SkerryError
-
+cimport cython
 from libc.math cimport copysignf, fabsf, logf, sqrtf
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy, memset
 
+include "batch.pxi"
 include "pulse.pxi"
 include "sample.pxi"
 include "trains.pxi"
@@ -25,38 +25,28 @@ include "strays.pxi"
 include "kinship.pxi"
 include "radars.pxi"
 include "tracks.pxi"
+include "reviews.pxi"
 
 cdef enum:
-    TRACKS = 64
-    LONGEST_WAIT = 2048        # pulses between a settled track's reviews
-    EXPIRY_US = 30_000_000     # six turns of the slowest antenna
+    RUN = 64                  # pulses that are tallied together
+    TALLY = TRACKS * TRACKS   # What a track adds to the tally of a pulse that it reaches, besides its index.
+    UNNUMBERED = -1           # arrays.NO_EMITTER
+    EXPIRY_US = 30_000_000    # six turns of the slowest antenna
     SWEEP_US = 1_000_000
+    SWEEP_NS = 1000 * SWEEP_US
 
 MAX_TRACKS = TRACKS
 
-cdef float OVERLAP = 50   # Tracks that are further apart, in sigmas squared, are never joined.
 
-
-cdef class EmitterTracks:
+@cython.final
+cdef class EmitterTracks(TrackTable):
     """Keeps up to MAX_TRACKS tracks. Radars are numbered from 0 as they appear. A number is never used twice."""
 
-    cdef uint8_t[::1] memory
-    cdef Track* tracks
-    cdef float centre[2][TRACKS]   # These two are apart from the tracks, because each pulse scans them all.
-    cdef float reach[2][TRACKS]
-    cdef int used, pool_slot
-    cdef int32_t next_number
     cdef bint started, numbered
     cdef int64_t swept_ns
     cdef double origin_deg
     cdef Sample pool
-
-    def __cinit__(self):
-        self.memory = np.empty(TRACKS * sizeof(Track), np.uint8)
-        self.tracks = <Track*>&self.memory[0]
-
-    def __len__(self):
-        return self.used
+    cdef int pool_slot
 
     def reset(self):
         self.used = self.pool.count = self.pool_slot = self.next_number = self.started = self.numbered = 0
@@ -66,43 +56,73 @@ cdef class EmitterTracks:
 
         Once a pulse has come with a number, the sensor is trusted to give them, and all pass as they are.
         """
-        if pulses.dtype != PULSE or pulses.ndim != 1:
-            raise SkerryError("pulses must be a flat array of PULSE records")
-        if self.numbered or not len(pulses):
+        pulses = as_batch(pulses)
+        if self.numbered:
             return pulses
-        copy = bytearray(np.ascontiguousarray(pulses).data)
-        cdef Pulse* pulse = <Pulse*><char*>copy
-        cdef Py_ssize_t count = len(pulses), i
-        cdef int32_t unknown = NO_EMITTER
+        cdef Buffer batch = buffer_of(pulses)
+        copy = empty(batch.size, PULSE)
+        cdef Pulse* pulse = <Pulse*>buffer_of(copy).data
+        cdef Py_ssize_t done = 0
         with nogil:
-            for i in range(count):
-                if pulse[i].emitter != unknown:
-                    self.numbered = True
-                    break
-                pulse[i].emitter = self.place(pulse + i)
-        return np.frombuffer(copy, PULSE)
+            memcpy(pulse, batch.data, batch.size * sizeof(Pulse))
+            while done < batch.size and not self.numbered:
+                done += self.place_run(pulse + done, min(batch.size - done, <Py_ssize_t>RUN))
+        return copy
 
-    cdef inline int32_t place(self, const Pulse* pulse) noexcept nogil:
+    cdef int place_run(self, Pulse* pulses, int count) noexcept nogil:
+        """Number pulses for as long as the tracks stay as they are, and return how many that was.
+
+        The tracks that reach each pulse are tallied first, for many pulses at once. As a rule there is one, and the
+        tally then names it.
+        """
+        cdef float keys[2][RUN]
+        cdef int32_t tallies[RUN]
+        cdef int i, index
+        for i in range(count):
+            keys[RF][i], keys[PW][i], tallies[i] = pulses[i].rf_mhz, pulses[i].pw_us, 0
+        for index in range(self.used):
+            for i in range(count):
+                tallies[i] += (TALLY + index) & -self.reaches(index, keys[RF][i], keys[PW][i])
+        self.changed = False
+        for i in range(count):
+            if pulses[i].emitter != UNNUMBERED:
+                self.numbered = True
+                return i
+            if not self.started or <uint64_t>pulses[i].toa_ns - <uint64_t>self.swept_ns + SWEEP_NS > 2 * SWEEP_NS:
+                self.sweep(pulses + i)   # The clock has moved that far, either way.
+            if self.changed:
+                return i
+            pulses[i].emitter = self.place(pulses + i, tallies[i])
+        return count
+
+    cdef inline int32_t place(self, const Pulse* pulse, int32_t tally) noexcept nogil:
         """The number of the pulse's radar, or -1."""
-        cdef float since_us = microseconds(max(pulse.toa_ns, self.swept_ns), min(pulse.toa_ns, self.swept_ns))
-        if since_us > SWEEP_US or not self.started:
-            self.sweep(pulse)
         cdef int16_t bearing = bearing_from(self.origin_deg, pulse.doa_deg)
+        cdef int index = tally % TRACKS
+        if tally == TALLY + index and is_on_beat(self.tracks + index, pulse, bearing):
+            return self.take(index, pulse, bearing, True)
+        return self.search(pulse, bearing, tally)
+
+    cdef int32_t search(self, const Pulse* pulse, int16_t bearing, int32_t tally) noexcept nogil:
+        """`place`, for a pulse that is not just what its only track expects."""
         cdef int near[TRACKS]
-        cdef int i, rivals = 0, best = -1
-        cdef float cost, on_beat, least = NEVER
-        cdef bint beats = False
-        for i in range(self.used):
-            near[rivals] = i
-            rivals += ((fabsf(pulse.rf_mhz - self.centre[RF][i]) < self.reach[RF][i])
-                       & (fabsf(pulse.pw_us - self.centre[PW][i]) < self.reach[PW][i]))
+        cdef int i, rivals = tally > 0, best = -1
+        cdef float cost, least = NEVER
+        cdef bint beats = False, on_beat
+        near[0] = tally % TRACKS
+        if tally >= 2 * TALLY:
+            rivals = 0
+            for i in range(self.used):
+                near[rivals] = i
+                rivals += self.reaches(i, pulse.rf_mhz, pulse.pw_us)
         for i in near[:rivals]:
-            on_beat = beat_cost(self.tracks + i, pulse, bearing)
-            cost = 0
-            if rivals > 1 or on_beat == NEVER:
-                cost = self.key_cost(i, pulse) + min(on_beat, other_cost(self.tracks + i, pulse, bearing))
+            on_beat = rivals > 1 and is_on_beat(self.tracks + i, pulse, bearing)
+            cost = other_cost(self.tracks + i, pulse, bearing)
+            if on_beat:
+                cost = min(cost, beat_cost(self.tracks + i, pulse, bearing))
+            cost += self.key_cost(i, pulse)
             if cost < least:
-                least, best, beats = cost, i, on_beat < NEVER
+                least, best, beats = cost, i, on_beat
         if not beats and (best < 0 or self.tracks[best].beat.pri_us):
             i = self.find_host(pulse, bearing, least)
             if best < 0:
@@ -112,18 +132,21 @@ cdef class EmitterTracks:
         if not beats and rivals > 1:
             for i in near[:rivals]:
                 note_delay(self.tracks + i, pulse)
+        return self.take(best, pulse, bearing, beats)
 
-        cdef Track* track = self.tracks + best
+    cdef inline int32_t take(self, int index, const Pulse* pulse, int16_t bearing, bint beats) noexcept nogil:
+        """Add a pulse to a track, and return its radar's number."""
+        cdef Track* track = self.tracks + index
         cdef int32_t number = track.number
         # Pulses that fit badly may be a newcomer's, so they bring the review forward.
-        if self.misfit(best, pulse.rf_mhz, pulse.pw_us) > 14 and not is_prompt(track, pulse):
+        if self.misfit(index, pulse.rf_mhz, pulse.pw_us) > 14 and not is_prompt(track, pulse):
             track.due -= track.wait // 16
         elif not beats and track.sparse and not is_prompt(track, pulse):
             track.due -= track.wait // 128
         follow(track, pulse, bearing, beats)
         track.due -= 1
         if track.due <= 0:
-            self.review(best)
+            self.review(index)
         return number
 
     cdef int find_host(self, const Pulse* pulse, int16_t bearing, float least) noexcept nogil:
@@ -141,12 +164,6 @@ cdef class EmitterTracks:
                 if cost < least:
                     least, host = cost, i
         return host
-
-    cdef inline float misfit(self, int index, float rf_mhz, float pw_us) noexcept nogil:
-        """The squared distance from the track's centre, in sigmas."""
-        cdef float rf = (rf_mhz - self.centre[RF][index]) * self.tracks[index].sharpness[RF]
-        cdef float pw = (pw_us - self.centre[PW][index]) * self.tracks[index].sharpness[PW]
-        return rf * rf + pw * pw
 
     cdef inline float key_cost(self, int index, const Pulse* pulse) noexcept nogil:
         return self.tracks[index].log_spread + tails(self.misfit(index, pulse.rf_mhz, pulse.pw_us))
@@ -179,20 +196,6 @@ cdef class EmitterTracks:
         self.drain_pool(self.used - 1)
         return self.tracks[self.used - 1].number
 
-    cdef int find_source(self, const Train* train, int besides) noexcept nogil:
-        """A track that this train is an echo of, or -1."""
-        cdef Train theirs
-        cdef int i
-        for i in range(self.used):
-            if (i != besides and may_host(self.tracks + i)
-                    and fabsf(train.mean[RF] - self.centre[RF][i]) < self.reach[RF][i]
-                    and -self.reach[PW][i] < train.mean[PW] - self.centre[PW][i] < self.reach[PW][i] + HULL_US):
-                self.train_of(i, &theirs)
-                theirs.peak_dbm = self.tracks[i].peak_dbm
-                if is_echo(&theirs, train):
-                    return i
-        return -1
-
     cdef void drain_pool(self, int index) noexcept nogil:
         """Take out what this track has explained; or with no track, what is too old to matter."""
         cdef Sample old
@@ -200,10 +203,8 @@ cdef class EmitterTracks:
         in_order(&self.pool, self.pool_slot if self.pool.count == SAMPLE else 0, &old)
         self.pool.count = 0
         for i in range(old.count):
-            if not (self.expired(old.toa_ns[i]) if index < 0 else (
-                fabsf(old.keys[RF][i] - self.centre[RF][index]) < self.reach[RF][index]
-                and fabsf(old.keys[PW][i] - self.centre[PW][index]) < self.reach[PW][index]
-            )):
+            if not (self.expired(old.toa_ns[i]) if index < 0
+                    else self.reaches(index, old.keys[RF][i], old.keys[PW][i])):
                 append(&self.pool, &old, i)
         self.pool_slot = self.pool.count % SAMPLE
 
@@ -220,218 +221,3 @@ cdef class EmitterTracks:
         for i in range(self.used - 1, -1, -1):
             if self.expired(self.tracks[i].last_ns):
                 self.end(i)
-
-    cdef void start(self, bint parted) noexcept nogil:
-        """Make a track of the pulses that are in the first free track's ring."""
-        cdef Train train
-        cdef uint8_t member[SAMPLE]
-        cdef Track* track = self.tracks + self.used
-        memset(track.delays_us, 0, sizeof(track.delays_us))
-        track.was_sparse = False
-        track.peak_dbm, track.echoes, track.sparse, track.parted = -NEVER, 0, False, parted
-        self.used += 1
-        self.fit(self.used - 1, 8, &train, member)
-        self.name(self.used - 1, &train, -1)
-
-    cdef void name(self, int index, const Train* train, int32_t besides) noexcept nogil:
-        """Give a track the number of its radar's other tracks, or else a new one."""
-        cdef int kin = self.find_kin(index, train, besides, False)
-        if kin >= 0:
-            self.tracks[index].number = self.tracks[kin].number
-        else:
-            self.tracks[index].number = self.next_number
-            self.next_number = (<uint32_t>self.next_number + 1) & 0x7FFFFFFF
-
-    cdef int find_kin(self, int index, const Train* train, int32_t besides, bint only_together) noexcept nogil:
-        """A track of the same radar whose number is not `besides`, or -1. One that is heard with it is surest."""
-        cdef Train theirs
-        cdef bint together
-        cdef int i, kin = -1
-        for i in range(self.used):
-            if (i != index and self.tracks[i].number != besides and in_band(self.centre[RF][i], train.mean[RF])
-                    and in_one_place(&self.tracks[i].beat, &train.beat)):
-                self.train_of(i, &theirs)
-                if kinship(&theirs, train, &together) == ONE_RADAR and min(theirs.purity, train.purity) > 0.3:
-                    if together:
-                        return i
-                    if not only_together and self.may_succeed(i, index, besides < 0):
-                        kin = i if kin < 0 or self.tracks[i].last_ns > self.tracks[kin].last_ns else kin
-        return kin
-
-    cdef inline bint may_succeed(self, int other, int index, bint new) noexcept nogil:
-        """Whether two tracks that are not heard together can be taken for one radar."""
-        return (new or self.tracks[other].sparse) and not (self.tracks[other].parted and self.tracks[index].parted)
-
-    cdef void train_of(self, int index, Train* train) noexcept nogil:
-        cdef const Track* track = self.tracks + index
-        cdef Sample sample
-        cdef uint8_t member[SAMPLE]
-        in_order(&track.ring, track.next_slot % track.ring.count, &sample)
-        find_train(&sample, train, member, &track.beat if track.sparse else NULL)
-
-    cdef void end(self, int index) noexcept nogil:
-        cdef int key
-        self.used -= 1
-        self.tracks[index] = self.tracks[self.used]
-        for key in range(2):
-            self.centre[key][index] = self.centre[key][self.used]
-            self.reach[key][index] = self.reach[key][self.used]
-
-    cdef void fit(self, int index, int wait, Train* train, uint8_t* member) noexcept nogil:
-        """Describe a track by its ring, which is in order, and review it after `wait` more pulses.
-
-        The ring's leading train, and which of its pulses are members, are left for the caller.
-        """
-        cdef Track* track = self.tracks + index
-        cdef const Sample* ring = &track.ring
-        cdef int key, i, count = ring.count
-        cdef float total, centre, sigma, furthest
-        track.next_slot, track.last_ns = count % SAMPLE, ring.toa_ns[count - 1]
-        track.wait = track.due = wait
-        find_train(ring, train, member, &track.beat if track.sparse else NULL)
-        fit_beat(track, train)
-        fit_others(track, member)
-        if track.sparse:   # Echoes would stretch the widths.
-            ring, count = &train.pulses, train.pulses.count
-        for key in range(2):
-            total = 0
-            for i in range(count):
-                total += ring.keys[key][i] - ring.keys[key][0]
-            centre = ring.keys[key][0] + total / count
-            total = furthest = 0
-            for i in range(count):
-                total += fabsf(ring.keys[key][i] - centre)
-                furthest = max(furthest, fabsf(ring.keys[key][i] - centre))
-            sigma = <float>1.25 * total / count * (1 + <float>4 / count) + least_sigma(key, centre)
-            self.centre[key][index] = centre
-            self.reach[key][index] = min(4 * sigma, furthest) + slack(key, centre)
-            if key == RF and sigma > 2 * slack(RF, centre):   # It hops, and may not have shown every frequency yet.
-                self.reach[key][index] += 16 * sigma / count
-            track.sharpness[key] = 1 / sigma
-        track.log_spread = -rough_log(track.sharpness[RF] * track.sharpness[PW])
-
-    cdef void review(self, int index) noexcept nogil:
-        cdef Track* track = self.tracks + index
-        cdef Sample sample
-        cdef Train train
-        cdef uint8_t member[SAMPLE]
-        cdef uint8_t side[SAMPLE]
-        in_order(&track.ring, track.next_slot % track.ring.count, &sample)
-        track.ring = sample
-        self.fit(index, min(track.wait + track.wait // 2, <int>LONGEST_WAIT), &train, member)
-        if self.used < TRACKS and track.beat.pri_us and self.find_intruder(index, &train, member):
-            track.ring = train.pulses
-        elif self.used < TRACKS and 8 * train.pulses.count < 7 * sample.count and find_crowds(&sample, &train, side):
-            choose(&sample, side, False, &track.ring)
-            choose(&sample, side, True, &self.tracks[self.used].ring)
-        else:
-            if self.reconcile(index, &train) and self.used > 1:
-                self.join(index, &train)
-            return
-        track.peak_dbm, track.parted = -NEVER, True
-        self.fit(index, 16, &train, member)
-        self.start(True)
-
-    cdef bint find_intruder(self, int index, const Train* lead, const uint8_t* in_lead) noexcept nogil:
-        """Look among a track's other pulses for the train of a new radar, and put it in the first free track's ring."""
-        cdef Sample rest
-        cdef Train train
-        cdef uint8_t member[SAMPLE]
-        cdef int _
-        choose(&self.tracks[index].ring, in_lead, False, &rest)
-        for _ in range(3):
-            if rest.count < FEWEST_DELAYS:
-                break
-            find_train(&rest, &train, member)
-            if train.pulses.count < FEWEST_DELAYS:
-                break
-            if self.is_foreign(index, lead, &train) and self.find_source(&train, index) < 0:
-                self.tracks[self.used].ring = train.pulses
-                return True
-            choose(&rest, member, False, &rest)
-        return False
-
-    cdef bint is_foreign(self, int index, const Train* lead, const Train* train) noexcept nogil:
-        """Whether a second train in a track is another radar's: by its clock, by its power, or as part of its frame."""
-        cdef bint together
-        cdef Kinship verdict = kinship(lead, train, &together)
-        if verdict == TWO_RADARS or in_one_place(&lead.beat, &train.beat) or min(lead.purity, train.purity) < 0.3:
-            return verdict == TWO_RADARS
-        return (is_too_loud(lead, train, self.tracks[index].peak_dbm, verdict)
-                or self.find_kin(index, train, self.tracks[index].number, True) >= 0)
-
-    cdef inline bint is_young(self, int index) noexcept nogil:
-        return self.tracks[index].ring.count < SAMPLE and not self.tracks[index].parted
-
-    cdef inline bint crowds_apart(self, int index, int other) noexcept nogil:
-        """Echoes crowd out any comparison of these tracks' clocks, but one radar is never in two places."""
-        cdef const Track* a = self.tracks + index
-        cdef const Track* b = self.tracks + other
-        return (not (a.sparse and b.sparse) and 4 * min(a.ring.count, b.ring.count) >= SAMPLE
-                and degrees_apart(a.beat.bearing, b.beat.bearing) > 10 + 2 * max(a.beat.sigma_deg, b.beat.sigma_deg)
-                and self.misfit(index, self.centre[RF][other], self.centre[PW][other]) > 16)
-
-    cdef bint reconcile(self, int index, const Train* train) noexcept nogil:
-        """Mend the track's number, if it shares one with another radar, or its own radar has two.
-
-        A track that proves to be only another's echo is ended. Return whether this one lives on.
-        """
-        cdef Train theirs
-        cdef Kinship verdict
-        cdef bint together = False
-        cdef int32_t number = self.tracks[index].number, other
-        cdef int i = self.find_source(train, index) if self.is_young(index) else -1
-        if i >= 0 and self.tracks[index].peak_dbm < self.tracks[i].peak_dbm - ECHO_DB:
-            self.end(index)
-            return False
-        for i in range(self.used):
-            if i != index and self.tracks[i].number == number and self.tracks[i].last_ns > train.pulses.toa_ns[0]:
-                self.train_of(i, &theirs)
-                verdict = kinship(&theirs, train, &together)
-                if (verdict == TWO_RADARS and together) or (verdict != ONE_RADAR and self.crowds_apart(i, index)):
-                    self.name(index, train, number)
-                    return True
-                break
-        i = self.find_kin(index, train, number, False)
-        if i >= 0:
-            number, other = min(number, self.tracks[i].number), max(number, self.tracks[i].number)
-            for i in range(self.used):
-                if self.tracks[i].number == other:
-                    self.tracks[i].number = number
-        return True
-
-    cdef void join(self, int index, Train* train) noexcept nogil:
-        """Make one track of this and its nearest neighbour in the band, if they hold the same pulses."""
-        cdef int i, other = -1, ones = 0
-        cdef float misfit, least = 1e30, rf_mhz = self.centre[RF][index], pw_us = self.centre[PW][index]
-        for i in range(self.used):
-            misfit = self.misfit(index, self.centre[RF][i], self.centre[PW][i])
-            if i != index and misfit < least and in_band(self.centre[RF][i], rf_mhz):
-                least, other = misfit, i
-        if least > OVERLAP:
-            return
-        cdef const Track* track = self.tracks + index
-        cdef const Track* neighbour = self.tracks + other
-        # Tracks with beats are judged by those, and tracks that were lately parted need time to settle.
-        if track.number != neighbour.number and (
-            (track.beat.pri_us and neighbour.beat.pri_us) or (neighbour.parted and track.parted and track.wait < 256)
-        ):
-            return
-        cdef Sample theirs, both
-        cdef uint8_t side[SAMPLE]
-        in_order(&self.tracks[other].ring, self.tracks[other].next_slot % self.tracks[other].ring.count, &theirs)
-        interleave(&self.tracks[index].ring, &theirs, &both)
-        for i in range(both.count):
-            misfit = self.misfit(index, both.keys[RF][i], both.keys[PW][i])
-            ones += misfit < self.misfit(other, both.keys[RF][i], both.keys[PW][i])
-        if min(ones, both.count - ones) < 16:
-            return
-        # They are cut afresh. Bearing and time helped to deal the pulses, and would only bear that out.
-        cdef float by_rf = try_cuts(&both, RF, side), by_pw = try_cuts(&both, PW, side)
-        cdef bint differ_in_rf = (self.misfit(index, self.centre[RF][other], pw_us)
-                                  > self.misfit(index, rf_mhz, self.centre[PW][other]))
-        if max(by_rf, by_pw) < JOIN_EVIDENCE and (by_rf if differ_in_rf else by_pw) >= 0:
-            self.tracks[index].number = min(self.tracks[index].number, self.tracks[other].number)
-            self.tracks[index].ring = both
-            self.fit(index, 32, train, side)
-            self.end(other)

@@ -9,6 +9,9 @@ PAPER_FEATURES: tuple[str, ...]
 MAX_EMITTERS: int
 
 def check_pulses(pulses: Pulses) -> bool: ...
+def label_pulses(
+    pulses: Pulses, doubtful: NDArray[np.int64], p_direct: Floats, direct_from: float
+) -> NDArray[np.void]: ...
 
 class PulseFeatures:
     """Turns pulses that have emitter numbers into rows of FEATURES.

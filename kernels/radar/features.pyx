@@ -2,102 +2,120 @@
 
 import numpy as np
 
-from skerry.kernels.arrays import PULSE
-from skerry.kernels.errors import SkerryError
 from skerry.kernels.guard import Guard
 
-from libc.math cimport copysignf, fabs, fabsf
-from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint64_t
+cimport cython
+from libc.math cimport fabsf
+from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, int16_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memmove, memset
 
-include "../buffers.pxi"
+include "batch.pxi"
 include "track.pxi"
 include "paths.pxi"
 include "frames.pxi"
+include "expected.pxi"
+include "records.pxi"
 
-FEATURES = (
-    "gap", "gap_to_lull", "pri_cycles", "pri_error", "timing_spread", "interval_error", "interval_matches",
-    "off_bearing", "bearing_spread", "bearing_step", "sector_lead",
-    "pa_step", "pa_to_anchor", "pa_to_level", "pa_spread", "carrier_step",
-)
-FRAME_FEATURES = (
-    *FEATURES, "copy_gap", "rf_to_parent", "pw_to_parent", "pa_to_parent", "unlike_share", "delay_repeat",
-    "latest_error", "nearest_error", "below_peak", "off_peak_bearing", "pa_to_loud", "off_loud_bearing", "loud_error",
-    "outshone_share", "unbroken", "age", "path_heard", "path_error", "path_lead", "path_quiet",
-)
+# Most features are the logarithm of a measure's size, with its sign. For each, the measure's unit and a floor to add.
+LINEAR = 0, 0
+FIRST_SCALES = {
+    "gap": (1, 0.1), "gap_to_lull": (1, 0.001), "pri_cycles": (1, 0.01), "pri_error": (0.125, 1),
+    "timing_spread": LINEAR, "interval_error": (1, 0.05), "interval_matches": (1, 1), "off_bearing": LINEAR,
+    "bearing_spread": LINEAR, "bearing_step": (1, 0.1), "sector_lead": LINEAR, "pa_step": (4, 1),
+    "pa_to_anchor": (2, 1), "pa_to_level": (4, 1), "pa_spread": (1, 0.25), "carrier_step": (1, 0),
+}
+SCALES = FIRST_SCALES | {
+    "copy_gap": (1, 0.001), "rf_to_parent": (1, 1), "pw_to_parent": (0.06, 1), "pa_to_parent": (2, 1),
+    "unlike_share": LINEAR, "delay_repeat": (1, 0.05), "latest_error": (0.5, 1), "nearest_error": (1, 0.1),
+    "below_peak": LINEAR, "off_peak_bearing": (1, 0.1), "pa_to_loud": (2, 1), "off_loud_bearing": (1, 0.1),
+    "loud_error": (1, 0.1), "outshone_share": LINEAR, "unbroken": (1, 1000), "age": (1, 1),
+    "path_heard": (1, 0), "path_error": (1, 0.1), "path_lead": (0.5, 1), "path_quiet": (1, 0.03),
+}
+FEATURES, FRAME_FEATURES = tuple(FIRST_SCALES), tuple(SCALES)
 PAPER_FEATURES = ("rf_mhz", "pa_dbm", "pw_us", "pri_us", "toa_us", "doa_deg", "delta_toa_us")
 
 cdef enum:
     TRACKS = 1024
+    NARROW_ROW = 16
+    WIDE_ROW = 36
+    ABREAST = 4   # rows whose logarithms are taken together
+
+cdef struct Emitter:   # Besides its Track.
+    Calm calm
+    Frames frames
+    Paths paths
 
 MAX_EMITTERS = TRACKS
 cdef object UINT8 = np.dtype(np.uint8), INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
+cdef float[WIDE_ROW] per_unit = [unit and 1 / unit for unit, _ in SCALES.values()]
+cdef float[WIDE_ROW] floors = [floor for _, floor in SCALES.values()]
+
+
+cdef inline void take_logs(float* rows, int count, int width) noexcept nogil:
+    """Turn up to ABREAST rows of measures into features. Their waits overlap, since their stores come last."""
+    cdef float features[ABREAST]
+    cdef float measure, size
+    cdef Py_ssize_t row, i
+    for i in range(width):
+        for row in range(count):
+            measure = rows[row * width + i]
+            size = rough_log(fabsf(measure) * per_unit[i] + floors[i])
+            features[row] = from_bits(bits_of(size) ^ bits_of(measure) & INT32_MIN) if per_unit[i] else measure
+        for row in range(count):
+            rows[row * width + i] = features[row]
 
 
 cdef inline void describe(const Track* track, const Pulse* pulse, Sighting seen, float* out) noexcept nogil:
-    """Write FEATURES. All are differences or ratios, and most are logarithms."""
-    # A staggered PRI has no one period, but its intervals recur. Positive floats sort as their bits do, and
-    # integers let the compiler take the minimum in vectors.
-    cdef int32_t nearest = 0x7F000000, matches = 0, bits, i
-    cdef float error_us
-    for i in range(INTERVALS):
+    """Write the measures behind FEATURES. All are differences or ratios."""
+    cdef int matches = 0, i
+    cdef float nearest_us = 1e30, error_us
+    for i in range(INTERVALS):   # A staggered PRI has no one period, but its intervals recur.
         error_us = fabsf(seen.since_anchor_us - track.intervals_us[i])
-        memcpy(&bits, &error_us, 4)
-        nearest = min(nearest, bits)
+        nearest_us = min(nearest_us, error_us)
         matches += error_us < 3
-    memcpy(&error_us, &nearest, 4)
-
-    out[0] = rough_log(seen.gap_us + <float>0.1)
-    out[1] = rough_log(seen.lead + <float>0.001)
-    out[2] = rough_log(seen.since_anchor_us / seen.pri_us + <float>0.01)
-    out[3] = signed_log(seen.pri_error_us, 0.125)
+    out[0] = seen.gap_us
+    out[1] = seen.lead
+    out[2] = seen.since_anchor_us / seen.pri_us
+    out[3] = seen.pri_error_us
     out[4] = track.log_timing_spread
-    out[5] = rough_log(error_us + <float>0.05)
-    out[6] = rough_log(1 + matches)
+    out[5] = nearest_us
+    out[6] = matches
     out[7] = seen.log_off_bearing
     out[8] = track.log_bearing_spread
-    out[9] = log_angle(seen.bearing, track.last_bearing)
+    out[9] = degrees_apart(seen.bearing, track.last_bearing)
     out[10] = track.sector_lead[sector_of(seen.bearing)]
-    out[11] = signed_log(pulse.pa_dbm - track.last_pa_dbm, 4)
-    out[12] = signed_log(pulse.pa_dbm - track.anchor_dbm, 2)
-    out[13] = signed_log(pulse.pa_dbm - track.level_dbm, 4)
-    out[14] = rough_log(track.level_spread_db + <float>0.25)
+    out[11] = pulse.pa_dbm - track.last_pa_dbm
+    out[12] = pulse.pa_dbm - track.anchor_dbm
+    out[13] = pulse.pa_dbm - track.level_dbm
+    out[14] = track.level_spread_db
     # An echo repeats the frequency and width of its direct pulse, which shows when the radar is agile.
-    out[15] = rough_log(
+    out[15] = (
         1 + fabsf(pulse.rf_mhz - track.last_rf_mhz) * <float>0.125
         + 4 * fabsf(pulse.pw_us - track.last_pw_us) / (fabsf(pulse.pw_us) + fabsf(track.last_pw_us) + <float>1e-6)
     )
 
 
-cdef inline const Pulse* pulse_at(const uint8_t[::1] raw, Py_ssize_t i) noexcept nogil:
-    return <const Pulse*>&raw[i * sizeof(Pulse)]
+cdef inline void study(
+    Track* track, Emitter* known, const Pulse* pulse, Sighting seen, Likeness like, bint expected, float* out
+) noexcept nogil:
+    """Learn from a pulse, and unless it was expected write the measures behind FRAME_FEATURES."""
+    cdef Calm* calm = &known.calm
+    if not expected:
+        describe(track, pulse, seen, out)
+        describe_frames(track, &known.frames, pulse, seen, like, out + 16)
+        calm.undoubted = calm.unstudied = 0
+    if calm.undoubted < UNDOUBTED:
+        follow_path(&known.paths, pulse.pa_dbm, seen.gap_us, seen.pri_us, out + 32)
+        calm.undoubted += expected
+    if calm.undoubted == UNDOUBTED:
+        forget_paths(&known.paths)
+        calm.unstudied = UNSTUDIED
+    cdef float off_db = surprise_db(&known.frames, pulse)
+    cdef bint anchored = learn_frames(track, &known.frames, pulse, seen, like, expected)
+    judge_calm(calm, track, &known.frames, seen, like, anchored, off_db)
 
 
-cdef const uint8_t[::1] checked_bytes(pulses):
-    """The records' bytes, once every number in them is known to be fit for arithmetic."""
-    if not isinstance(pulses, np.ndarray) or pulses.dtype != PULSE or pulses.ndim != 1:
-        raise SkerryError("pulses must be a flat array of PULSE records, as read_pulses and make_pulses give")
-    cdef const uint8_t[::1] raw = np.ascontiguousarray(pulses).view(np.uint8)
-    cdef const Pulse* pulse
-    cdef Py_ssize_t i
-    for i in range(len(pulses)):
-        pulse = pulse_at(raw, i)
-        if not (fabs(pulse.doa_deg) + fabsf(pulse.rf_mhz) + fabsf(pulse.pw_us) + fabsf(pulse.pa_dbm)
-                + fabsf(pulse.pri_us) < 1e12):
-            raise SkerryError(f"pulse {i} holds NaN, infinity or a number beyond 1e12: {pulses[i]}")
-    return raw
-
-
-def check_pulses(pulses):
-    """Raise SkerryError unless these are usable pulses. Return whether they are in time order."""
-    cdef const uint8_t[::1] raw = checked_bytes(pulses)
-    cdef Py_ssize_t i
-    for i in range(1, len(pulses)):
-        if pulse_at(raw, i).toa_ns < pulse_at(raw, i - 1).toa_ns:
-            return False
-    return True
-
-
+@cython.final
 cdef class PulseFeatures:
     """Follows up to MAX_EMITTERS emitters. One more takes the place of the one heard longest ago."""
 
@@ -123,9 +141,11 @@ cdef class PulseFeatures:
 
         A track starts again if its time jumps back by more than 50 ms.
         """
-        cdef const uint8_t[::1] raw = checked_bytes(pulses)
+        check_pulses(pulses)
+        pulses = as_batch(pulses)
+        cdef const Pulse* batch = <const Pulse*>buffer_of(pulses).data
         cdef Py_ssize_t count = len(pulses), i
-        results = np.empty((count, 16), np.float32), np.empty(count, np.int32), np.empty(count, np.uint8)
+        results = np.empty((count, NARROW_ROW), np.float32), np.empty(count, np.int32), np.empty(count, np.uint8)
         cdef float[:, ::1] features = results[0]
         cdef int32_t[::1] indices = results[1]
         cdef uint8_t[::1] fresh = results[2]
@@ -134,12 +154,13 @@ cdef class PulseFeatures:
         cdef Sighting seen
         with self.guard, nogil:
             for i in range(count):
-                pulse = pulse_at(raw, i)
+                pulse = batch + i
                 indices[i] = self.find(pulse, &fresh[i])
                 track = self.tracks + indices[i]
-                seen = sight(track, pulse)
+                seen = sight(track, pulse, glance(track, pulse))
                 describe(track, pulse, seen, &features[i, 0])
                 learn(track, pulse, seen, False)
+                take_logs(&features[i, 0], 1, NARROW_ROW)
         return results
 
     cdef inline int32_t find(self, const Pulse* pulse, uint8_t* fresh) noexcept nogil:
@@ -170,17 +191,19 @@ cdef class PulseFeatures:
 
 
 cdef class FrameFeatures:
-    """As PulseFeatures, for radars that send frames or hop. A pulse that is surely direct gets no features."""
+    """As PulseFeatures, for radars that send frames or hop. A pulse that is surely direct gets no features.
+
+    Its caller checks the pulses, and keeps it to one thread.
+    """
 
     cdef PulseFeatures emitters
     cdef uint8_t[::1] memory
-    cdef Frames* frames
+    cdef Emitter* known
 
     def __cinit__(self):
         self.emitters = PulseFeatures()
-        self.emitters.guard = Guard(self)
-        self.memory = np.empty(TRACKS * sizeof(Frames), np.uint8)
-        self.frames = <Frames*>&self.memory[0]
+        self.memory = np.empty(TRACKS * sizeof(Emitter), np.uint8)
+        self.known = <Emitter*>&self.memory[0]
 
     def reset(self):
         """Forget every emitter."""
@@ -188,40 +211,42 @@ cdef class FrameFeatures:
 
     def process(self, pulses):
         """As `PulseFeatures.process`, with FRAME_FEATURES, for the doubtful pulses only; and lastly their rows."""
-        cdef const uint8_t[::1] raw = checked_bytes(pulses)
-        cdef Py_ssize_t count = len(pulses), width = len(FRAME_FEATURES), doubtful = 0, i
-        results = empty((count, width), FLOAT32), empty(count, INT32), empty(count, UINT8), empty(count, INT64)
+        pulses = as_batch(pulses)
+        cdef const Pulse* batch = <const Pulse*>buffer_of(pulses).data
+        cdef Py_ssize_t count = len(pulses), doubtful = 0, i
+        results = (empty((count + ABREAST, WIDE_ROW), FLOAT32), empty(count, INT32), empty(count, UINT8),
+                   empty(count, INT64))
         cdef float* features = <float*>buffer_of(results[0]).data
         cdef int32_t* indices = <int32_t*>buffer_of(results[1]).data
         cdef uint8_t* fresh = <uint8_t*>buffer_of(results[2]).data
         cdef int64_t* rows = <int64_t*>buffer_of(results[3]).data
-        with self.emitters.guard, nogil:
+        with nogil:
             for i in range(count):
                 rows[doubtful] = i
-                indices[doubtful] = self.emitters.find(pulse_at(raw, i), fresh + doubtful)
-                doubtful += self.step(pulse_at(raw, i), indices[doubtful], fresh[doubtful], features + doubtful * width)
-        return tuple([result[:doubtful] for result in results])
+                indices[doubtful] = self.emitters.find(batch + i, fresh + doubtful)
+                doubtful += self.step(batch + i, indices[doubtful], fresh[doubtful], features + doubtful * WIDE_ROW)
+            for i in range((doubtful + ABREAST - 1) // ABREAST):
+                take_logs(features + i * ABREAST * WIDE_ROW, ABREAST, WIDE_ROW)
+        part = slice(doubtful)
+        return results[0][part], results[1][part], results[2][part], results[3][part]
 
     cdef inline bint step(self, const Pulse* pulse, int32_t index, bint fresh, float* out) noexcept nogil:
-        """Return whether the pulse is doubtful, and if so write its features."""
+        """Return whether the pulse is doubtful, and if so write its measures."""
         cdef Track* track = self.emitters.tracks + index
-        cdef Frames* frames = self.frames + index
+        cdef Emitter* known = self.known + index
         if fresh:
-            begin_frames(frames, pulse)
-        cdef Sighting seen = sight(track, pulse)
-        cdef Likeness like = compare(frames, pulse, seen)
-        cdef bint expected = is_expected(track, frames, pulse, seen, like)
-        if not expected:
-            describe(track, pulse, seen, out)
-            describe_frames(track, frames, pulse, seen, like, out + 16)
-            describe_path(follow_path(&frames.paths, pulse.pa_dbm, seen), seen, out + 32)
-            frames.undoubted = 0
-        elif frames.undoubted < UNDOUBTED:
-            follow_path(&frames.paths, pulse.pa_dbm, seen)
-            frames.undoubted += 1
-            if frames.undoubted == UNDOUBTED:
-                forget_paths(&frames.paths)
-        learn_frames(track, frames, pulse, seen, like, expected)
+            memset(known, 0, sizeof(Emitter))
+            begin_frames(&known.frames, pulse)
+        cdef Sighting seen = glance(track, pulse)
+        cdef Likeness like = compare(&known.frames, pulse, seen)
+        cdef bint expected = known.calm.holds and is_expected(&known.calm, track, &known.frames, pulse, seen, like)
+        if expected:
+            track.bearing += (<int16_t>(seen.bearing - track.bearing) + 16) >> 5
+        if expected and known.calm.unstudied:
+            known.calm.unstudied -= 1
+            keep_up(track, &known.frames, pulse, seen, like)
+        else:
+            study(track, known, pulse, sight(track, pulse, seen), like, expected, out)
         return not expected
 
 
@@ -251,13 +276,15 @@ cdef class PulseWindows:
 
     def process(self, pulses):
         """Return float32 windows, shaped (pulses, length, 7), oldest pulse first."""
-        cdef const uint8_t[::1] raw = checked_bytes(pulses)
+        check_pulses(pulses)
+        pulses = as_batch(pulses)
+        cdef const Pulse* batch = <const Pulse*>buffer_of(pulses).data
         cdef Py_ssize_t length = self.windows.shape[1], i
         windows = np.empty((len(pulses), length, len(PAPER_FEATURES)), np.float32)
         cdef float[:, :, ::1] out = windows
         with self.emitters.guard, nogil:
             for i in range(out.shape[0]):
-                memcpy(&out[i, 0, 0], self.slide(pulse_at(raw, i)), length * 7 * sizeof(float))
+                memcpy(&out[i, 0, 0], self.slide(batch + i), length * 7 * sizeof(float))
         return windows
 
     cdef const float* slide(self, const Pulse* pulse) noexcept nogil:
@@ -272,7 +299,7 @@ cdef class PulseWindows:
         cdef uint64_t toa_ns = <uint64_t>max(pulse.toa_ns, self.first_ns[index]) - <uint64_t>self.first_ns[index]
         memmove(rows, rows + 7, last * 7 * sizeof(float))
         row[6] = microseconds(pulse.toa_ns, track.last_ns)
-        learn(track, pulse, sight(track, pulse), False)
+        learn(track, pulse, sight(track, pulse, glance(track, pulse)), False)
         row[0] = pulse.rf_mhz
         row[1] = pulse.pa_dbm
         row[2] = pulse.pw_us

@@ -12,12 +12,12 @@ cdef enum Kinship:
 cdef enum:
     FEWEST_DELAYS = 24   # that can show two clocks
 
-cdef float ECHO_DB = 10             # An echo is at least this far below the peak of its radar's beam.
-cdef float FINE_DEG = 8             # With bearings worse than this, a train holds other paths' pulses.
-cdef float SHARP_US = 0.3           # A good receiver repeats a delay to within this,
-cdef float BLUNT_US = 3             # and a poor one to within this.
-cdef float SHIP_US_S = 0.1          # How fast a ship at 30 knots changes its echo's delay.
-cdef float SCAN_TOLERANCE = 0.008   # Yaw and movement change the period of an echo's bursts by less.
+cdef const float ECHO_DB = 10             # An echo is at least this far below the peak of its radar's beam.
+cdef const float FINE_DEG = 8             # With bearings worse than this, a train holds other paths' pulses.
+cdef const float SHARP_US = 0.3           # A good receiver repeats a delay to within this,
+cdef const float BLUNT_US = 3             # and a poor one to within this.
+cdef const float SHIP_US_S = 0.1          # How fast a ship at 30 knots changes its echo's delay.
+cdef const float SCAN_TOLERANCE = 0.008   # Yaw and movement change the period of an echo's bursts by less.
 
 cdef struct Delays:
     # From the nearest pulse of one train to each pulse of another, while both were heard.
@@ -240,6 +240,6 @@ cdef float following(const Sample* leaders, const Sample* sample) noexcept nogil
             i += 1
         behind += i > 0 and microseconds(sample.toa_ns[j], leaders.toa_ns[i - 1]) < within_us
     for i in range(1, leaders.count):
-        covered_us += min(gap_before(leaders, i), within_us)
-        span_us += gap_before(leaders, i)
+        covered_us += min(leaders.gap_us[i], within_us)
+        span_us += leaders.gap_us[i]
     return (<float>behind / max(sample.count, 1) - covered_us / span_us) / (1 - covered_us / span_us)

@@ -8,7 +8,7 @@ cdef enum:
     BINS = 32       # in the search for a valley
     ROWS = 16       # in a table of the test
 
-cdef float SURE_VALLEY = 10, SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 2.75   # In sigmas.
+cdef const float SURE_VALLEY = 10, SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 2.75   # In sigmas.
 
 cdef struct Cutting:
     float values[SAMPLE]
@@ -62,7 +62,7 @@ cdef float evidence_of_two(const Sample* sample, const Cutting* cutting, Cut cut
     if changes < 4:   # They were not heard together: one radar may have drifted.
         return -1
     for i in changes_at[:changes]:
-        total_us += microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
+        total_us += sample.gap_us[i]
         lopsided += copysignf(cutting.log_gaps[i], values[i] - values[i - 1])
     # Echoes can be measured wider or narrower than their direct pulse. They then follow it closely, and never lead it.
     if by_width and fabsf(lopsided) > changes + 8:
@@ -70,7 +70,7 @@ cdef float evidence_of_two(const Sample* sample, const Cutting* cutting, Cut cut
     # An agile radar leaps from side to side only after a lull, but two radars also fall close together.
     leap = <float>0.6 * (upper / max(above, 1) + lower / max(sample.count - 1 - above, 1))
     for i in changes_at[:changes]:
-        gap_us = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
+        gap_us = sample.gap_us[i]
         leaps += fabsf(values[i] - values[i - 1]) > leap
         close += fabsf(values[i] - values[i - 1]) > leap and 5 * changes * gap_us < total_us
     apart = dependence(by_bearing)
@@ -88,7 +88,7 @@ cdef float try_cuts(const Sample* sample, int key, uint8_t* side) noexcept nogil
     for i in range(sample.count):   # Errors of width grow with it, and a root evens them out.
         cutting.values[i] = sqrtf(sqrtf(fabsf(sample.keys[PW][i]))) if key == PW else sample.keys[RF][i]
     for i in range(1, sample.count):
-        cutting.log_gaps[i] = rough_log(1 + microseconds(sample.toa_ns[i], sample.toa_ns[i - 1]))
+        cutting.log_gaps[i] = rough_log(1 + sample.gap_us[i])
     cdef Cut best = find_cut(cutting.values, sample.count), cut
     most, middle = evidence_of_two(sample, &cutting, best, key == PW), best.threshold
     if best.valley == 0:   # A quiet radar beside a busy one shows only in the tail.

@@ -9,17 +9,23 @@ cdef struct Sample:
     # Pulses in time order.
     int count
     int64_t toa_ns[SAMPLE]
+    float gap_us[SAMPLE]    # since the pulse before; zero for the first, and not kept in a ring
     float keys[2][SAMPLE]   # frequency and width
     float pa_dbm[SAMPLE]
     int16_t bearing[SAMPLE]
 
 
+cdef inline void copy_pulse(Sample* sample, int place, const Sample* source, int i) noexcept nogil:
+    sample.toa_ns[place] = source.toa_ns[i]
+    sample.keys[RF][place] = source.keys[RF][i]
+    sample.keys[PW][place] = source.keys[PW][i]
+    sample.pa_dbm[place] = source.pa_dbm[i]
+    sample.bearing[place] = source.bearing[i]
+
+
 cdef inline void append(Sample* sample, const Sample* source, int i) noexcept nogil:
-    sample.toa_ns[sample.count] = source.toa_ns[i]
-    sample.keys[RF][sample.count] = source.keys[RF][i]
-    sample.keys[PW][sample.count] = source.keys[PW][i]
-    sample.pa_dbm[sample.count] = source.pa_dbm[i]
-    sample.bearing[sample.count] = source.bearing[i]
+    copy_pulse(sample, sample.count, source, i)
+    sample.gap_us[sample.count] = microseconds(source.toa_ns[i], sample.toa_ns[max(sample.count - 1, 0)])
     sample.count += 1
 
 
@@ -31,25 +37,36 @@ cdef inline void put(Sample* sample, int i, const Pulse* pulse, int16_t bearing)
     sample.bearing[i] = bearing
 
 
-cdef inline float gap_before(const Sample* sample, int i) noexcept nogil:
-    """The time between a pulse and the one before."""
-    return microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
+cdef inline void find_gaps(Sample* sample) noexcept nogil:
+    cdef int i
+    sample.gap_us[0] = 0
+    for i in range(1, sample.count):
+        sample.gap_us[i] = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
 
 
 cdef void choose(const Sample* sample, const uint8_t* side, bint wanted, Sample* out) noexcept nogil:
     """The pulses on one side. `out` may be the sample itself."""
-    cdef int i, count = sample.count
-    out.count = 0
-    for i in range(count):
-        if side[i] == wanted:
-            append(out, sample, i)
+    cdef int i, chosen = 0
+    for i in range(sample.count):
+        copy_pulse(out, chosen, sample, i)
+        chosen += side[i] == wanted
+    out.count = chosen
+    find_gaps(out)
+
+
+cdef inline void rotate(const void* ring, int count, int oldest, size_t size, void* out) noexcept nogil:
+    memcpy(out, <const char*>ring + oldest * size, (count - oldest) * size)
+    memcpy(<char*>out + (count - oldest) * size, ring, oldest * size)
 
 
 cdef void in_order(const Sample* ring, int oldest, Sample* out) noexcept nogil:
-    cdef int i
-    out.count = 0
-    for i in range(ring.count):
-        append(out, ring, oldest + i - ring.count * (oldest + i >= ring.count))
+    out.count = ring.count
+    rotate(ring.toa_ns, ring.count, oldest, sizeof(int64_t), out.toa_ns)
+    rotate(ring.keys[RF], ring.count, oldest, sizeof(float), out.keys[RF])
+    rotate(ring.keys[PW], ring.count, oldest, sizeof(float), out.keys[PW])
+    rotate(ring.pa_dbm, ring.count, oldest, sizeof(float), out.pa_dbm)
+    rotate(ring.bearing, ring.count, oldest, sizeof(int16_t), out.bearing)
+    find_gaps(out)
 
 
 cdef void interleave(const Sample* a, const Sample* b, Sample* out) noexcept nogil:

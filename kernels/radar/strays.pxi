@@ -4,7 +4,7 @@ cdef enum:
     ALIKE = 32   # pulses that are weighed at most
     HOPS = 9     # in a row, that show a radar which changes frequency with each pulse
 
-cdef float BIRTH_NATS = 19   # and more for more pulses, since strays are never spread quite evenly
+cdef const float BIRTH_NATS = 19   # and more for more pulses, since strays are never spread quite evenly
 
 
 cdef inline float slack(int key, float centre) noexcept nogil:
@@ -50,7 +50,7 @@ cdef bint find_radar(const Sample* pool, int newest, Sample* alike) noexcept nog
         append(alike, pool, slots[count - 1 - i])
     mean_us = microseconds(pool.toa_ns[newest], alike.toa_ns[0]) / (count - 1)
     for i in range(1, count):
-        hits[3] += microseconds(alike.toa_ns[i], alike.toa_ns[i - 1]) < max(mean_us / 8, <float>10)
+        hits[3] += alike.gap_us[i] < max(mean_us / 8, <float>10)
     for i in range(4):
         nats += surprise(hits[i], count - 1, 0.125)
     # The noisiest radar may agree in nothing, but then it fills the pool.
@@ -74,7 +74,7 @@ cdef bint find_hopper(const Sample* pool, int newest, Sample* alike) noexcept no
     for i in range(HOPS):
         append(alike, pool, slots[HOPS - 1 - i])
     for i in range(1, HOPS):
-        shortest_us, longest_us = min(shortest_us, gap_before(alike, i)), max(longest_us, gap_before(alike, i))
+        shortest_us, longest_us = min(shortest_us, alike.gap_us[i]), max(longest_us, alike.gap_us[i])
         leaps += fabsf(alike.keys[RF][i] - alike.keys[RF][i - 1]) > 2 * slack(RF, rf_mhz)
     # One lost pulse doubles a gap. Strays, or two radars, would leave gaps of all lengths.
     return 2 * leaps >= HOPS and longest_us < min(<float>2.3 * shortest_us, LONGEST_PRI_US)

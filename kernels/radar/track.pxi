@@ -44,10 +44,6 @@ cdef inline float log_angle(int16_t a, int16_t b) noexcept nogil:
     return rough_log(degrees_apart(a, b) + <float>0.1)
 
 
-cdef inline float signed_log(float x, float unit) noexcept nogil:
-    return copysignf(rough_log(1 + fabsf(x) * (1 / unit)), x)
-
-
 cdef inline bint due(uint64_t entries) noexcept nogil:
     return entries < REFIT or entries % REFIT == 0
 
@@ -74,14 +70,19 @@ cdef void begin(Track* track, const Pulse* pulse) noexcept nogil:
         track.sector_lead[i] = 0.25
 
 
-cdef inline Sighting sight(const Track* track, const Pulse* pulse) noexcept nogil:
-    cdef Sighting seen
-    cdef float cycles
-    seen.bearing = bearing_from(track.origin_deg, pulse.doa_deg)
-    seen.log_off_bearing = log_angle(seen.bearing, track.bearing)
+cdef inline Sighting glance(const Track* track, const Pulse* pulse) noexcept nogil:
+    """Only where and when the pulse comes."""
+    cdef Sighting seen = Sighting(bearing_from(track.origin_deg, pulse.doa_deg), 0, 0, 0, 0, 0, 0)
     seen.gap_us = min(microseconds(pulse.toa_ns, track.last_ns), <float>SILENCE_US)
-    seen.lead = seen.gap_us / track.lull_us
     seen.since_anchor_us = min(microseconds(pulse.toa_ns, track.anchor_ns), <float>1e6)
+    return seen
+
+
+cdef inline Sighting sight(const Track* track, const Pulse* pulse, Sighting seen) noexcept nogil:
+    """Add what a glance leaves out."""
+    cdef float cycles
+    seen.log_off_bearing = log_angle(seen.bearing, track.bearing)
+    seen.lead = seen.gap_us / track.lull_us
     seen.pri_us = pulse.pri_us if pulse.pri_us > 0 else track.pri_us if track.pri_us > 0 else track.lull_us
     seen.pri_us = min(max(seen.pri_us, <float>0.5), <float>1e6)
     cycles = nearest_whole(seen.since_anchor_us / seen.pri_us)
@@ -89,15 +90,25 @@ cdef inline Sighting sight(const Track* track, const Pulse* pulse) noexcept nogi
     return seen
 
 
+cdef inline void note_pulse(Track* track, const Pulse* pulse, int16_t bearing) noexcept nogil:
+    track.last_ns = pulse.toa_ns
+    track.last_bearing = bearing
+    track.last_rf_mhz = pulse.rf_mhz
+    track.last_pw_us = pulse.pw_us
+    track.last_pa_dbm = pulse.pa_dbm
+
+
+cdef inline void note_anchor(Track* track, const Pulse* pulse) noexcept nogil:
+    track.anchor_ns = pulse.toa_ns
+    track.anchor_dbm = pulse.pa_dbm
+    track.level_dbm += (pulse.pa_dbm - track.level_dbm) * <float>0.125
+
+
 cdef inline bint learn(Track* track, const Pulse* pulse, Sighting seen, bint expected) noexcept nogil:
     """Return whether the pulse is an anchor. One that was `expected` is, and the estimates need no renewing for it."""
     cdef float* sector_lead = &track.sector_lead[sector_of(seen.bearing)]
     cdef float lead = min(seen.lead, <float>1), gap_us
-    track.last_ns = pulse.toa_ns
-    track.last_bearing = seen.bearing
-    track.last_rf_mhz = pulse.rf_mhz
-    track.last_pw_us = pulse.pw_us
-    track.last_pa_dbm = pulse.pa_dbm
+    note_pulse(track, pulse, seen.bearing)
     sector_lead[0] += (lead - sector_lead[0]) * <float>0.125
     if 0 < seen.gap_us < SILENCE_US:
         gap_us = min(seen.gap_us, 8 * track.lull_us)
@@ -120,10 +131,8 @@ cdef inline bint learn(Track* track, const Pulse* pulse, Sighting seen, bint exp
 
 
 cdef inline void anchor(Track* track, const Pulse* pulse, Sighting seen, bint expected) noexcept nogil:
-    track.anchor_ns = pulse.toa_ns
-    track.anchor_dbm = pulse.pa_dbm
     track.level_spread_db += (fabsf(pulse.pa_dbm - track.level_dbm) - track.level_spread_db) * <float>0.0625
-    track.level_dbm += (pulse.pa_dbm - track.level_dbm) * <float>0.125
+    note_anchor(track, pulse)
     track.log_timing_spread += quantile_step(
         track.log_timing_spread, rough_log(fabsf(seen.pri_error_us) + <float>0.05), 0.5
     )

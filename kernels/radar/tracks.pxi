@@ -7,15 +7,17 @@ cdef enum:
     GAP_BINS = 64   # four to the octave, from 1 us
     ECHOES = 8
 
-cdef float HULL_US = 3   # An echo is longer than its pulse by twice the depth of what it came off.
-cdef float USUAL_ECHO_US = 30, ECHO_BITS = 12   # One pulse in eight has such an echo, from one of 32 sectors.
-cdef float NEVER = 1e30
+cdef const float HULL_US = 3   # An echo is longer than its pulse by twice the depth of what it came off.
+cdef const float USUAL_ECHO_US = 30, ECHO_BITS = 12   # One pulse in eight has such an echo, from one of 32 sectors.
+cdef const float LOST_PRIS = 3.5
+cdef const float NEVER = 1e30
 
 cdef struct Track:
     int32_t number
     int next_slot, wait, due
     int64_t last_ns, beat_ns   # of its last pulse, and of the last that was on the beat
     Beat beat
+    float per_pri, jitters_in_pri   # The first is zero if there is no beat.
     bint sparse                # Echoes do not crowd its beat.
     bint was_sparse            # at any review, with enough pulses to tell
     bint parted                # It was once found beside another radar, and told from it.
@@ -34,7 +36,7 @@ cdef inline float least_sigma(int key, float centre) noexcept nogil:
 
 
 cdef inline int gap_bin(float gap_us) noexcept nogil:
-    return min(<int>(4 * rough_log(1 + gap_us)), GAP_BINS - 1)
+    return min((bits_of(1 + gap_us) - bits_of(1)) // (OCTAVE // 4), GAP_BINS - 1)
 
 
 cdef inline float tails(float misfit) noexcept nogil:
@@ -42,28 +44,31 @@ cdef inline float tails(float misfit) noexcept nogil:
     return 16 * rough_log(1 + misfit * <float>(1.0 / 22))
 
 
-cdef inline float beat_cost(const Track* track, const Pulse* pulse, int16_t bearing) noexcept nogil:
-    """Of the pulse's bearing and time, if it is on the beat."""
+cdef inline bint is_on_beat(const Track* track, const Pulse* pulse, int16_t bearing) noexcept nogil:
+    """Within four sigmas in bearing and time. A beat that is lost may come back at any time."""
     cdef const Beat* beat = &track.beat
-    cdef float off = degrees_apart(bearing, beat.bearing), since_us = microseconds(pulse.toa_ns, track.beat_ns)
-    if off > <float>4 * beat.sigma_deg or since_us < <float>0.5 * beat.pri_us or not beat.pri_us:
-        return NEVER
-    off /= beat.sigma_deg
+    cdef float pris = microseconds(pulse.toa_ns, track.beat_ns) * track.per_pri
+    cdef float cycles = nearest_whole(pris), late = (pris - cycles) * track.jitters_in_pri
+    return ((degrees_apart(bearing, beat.bearing) <= 4 * beat.sigma_deg) & (pris >= <float>0.5)
+            & ((pris > LOST_PRIS) | (late * late <= 16 * cycles)))
+
+
+cdef inline float beat_cost(const Track* track, const Pulse* pulse, int16_t bearing) noexcept nogil:
+    """Of the bearing and time of a pulse that is on the beat."""
+    cdef float off = degrees_apart(bearing, track.beat.bearing) / track.beat.sigma_deg
+    cdef float since_us = microseconds(pulse.toa_ns, track.beat_ns), pris = since_us * track.per_pri
     cdef float cost = track.beat_spread + <float>0.72 * off * off
-    if since_us > <float>3.5 * beat.pri_us:   # The beat is lost, and may come back at any time.
+    if pris > LOST_PRIS:
         return cost + rough_log(since_us)
-    cdef float cycles = nearest_whole(since_us / beat.pri_us)
-    cdef float late = (since_us - cycles * beat.pri_us) / beat.jitter_us
-    if late * late > <float>16 * cycles:
-        return NEVER
-    return cost + rough_log(<float>2.5 * beat.jitter_us) + <float>0.72 * late * late / cycles + cycles - <float>1
+    cdef float cycles = max(nearest_whole(pris), <float>1), late = (pris - cycles) * track.jitters_in_pri
+    return cost + rough_log(<float>2.5 * track.beat.jitter_us) + <float>0.72 * late * late / cycles + cycles - <float>1
 
 
 cdef inline float behind_beat_us(const Track* track, const Pulse* pulse) noexcept nogil:
     """Since the last pulse on the beat, or since one was due if it was lost."""
     cdef float since_us = microseconds(pulse.toa_ns, track.beat_ns), early_us = 2 * track.beat.jitter_us
     if track.beat.pri_us - early_us < since_us < 3 * track.beat.pri_us:
-        return fabsf(since_us - <int>((since_us + early_us) / track.beat.pri_us) * track.beat.pri_us) + early_us
+        return fabsf(since_us - <int>((since_us + early_us) * track.per_pri) * track.beat.pri_us) + early_us
     return since_us
 
 
@@ -114,12 +119,13 @@ cdef void fit_beat(Track* track, const Train* train) noexcept nogil:
                     and 4 * train.pulses.count > track.ring.count)
     track.was_sparse |= track.sparse and train.pulses.count >= FEWEST_DELAYS // 2
     if not (is_clear(train) and train.purity > 0.2):
-        track.beat.pri_us = 0
+        track.beat.pri_us = track.per_pri = track.jitters_in_pri = 0
         return
     track.beat_ns = train.pulses.toa_ns[train.pulses.count - 1]
     track.peak_dbm = max(track.peak_dbm, train.peak_dbm)
     track.beat.sigma_deg = doubt * train.beat.sigma_deg + <float>0.3
     track.beat.jitter_us = doubt * train.beat.jitter_us + <float>0.3
+    track.per_pri, track.jitters_in_pri = 1 / track.beat.pri_us, track.beat.pri_us / track.beat.jitter_us
     track.beat_spread = rough_log(<float>2.5 * track.beat.sigma_deg * SECTORS / 360)
 
 
@@ -135,7 +141,7 @@ cdef void fit_others(Track* track, const uint8_t* in_train) noexcept nogil:
     memset(gaps, 0, sizeof(gaps))
     memset(ended, 0, sizeof(ended))
     for i in range(1, count):
-        other, place = not (in_train[i] and track.beat.pri_us), gap_bin(gap_before(&track.ring, i))
+        other, place = not (in_train[i] and track.beat.pri_us), gap_bin(track.ring.gap_us[i])
         others += other
         sectors[sector_of(track.ring.bearing[i])] += other
         gaps[place] += other

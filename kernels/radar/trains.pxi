@@ -6,9 +6,10 @@ cdef enum:
     PRI_BINS = 8 * PER_OCTAVE
     FEWEST_IN_TRAIN = 4
 
-cdef float SHORTEST_PRI_US = 64, LONGEST_PRI_US = 10_000
-cdef float ECHO_US = 150   # Few echoes are later: it is a detour of 45 km.
-cdef float STEADY = 0.12   # Ships' radars vary their PRI by less than this share, as one sigma.
+cdef const float SHORTEST_PRI_US = 64, LONGEST_PRI_US = 10_000
+cdef const float TICKS_PER_US = 256   # for sums of times, which vectors can take only in integers
+cdef const float ECHO_US = 150   # Few echoes are later: it is a detour of 45 km.
+cdef const float STEADY = 0.12   # Ships' radars vary their PRI by less than this share, as one sigma.
 
 cdef struct Beat:
     # When and where a train's next pulse is expected.
@@ -36,30 +37,32 @@ cdef inline bint is_clear(const Train* train) noexcept nogil:
 
 cdef float typical_lull(const Sample* sample) noexcept nogil:
     """The length of the gap that a moment typically falls in, silences aside."""
-    cdef float squares = 1, total_us = 1, gap_us
-    cdef int i
-    for i in range(1, sample.count):
-        gap_us = gap_before(sample, i)
-        gap_us = gap_us if gap_us < LONGEST_PRI_US else 0
-        squares += gap_us * gap_us
-        total_us += gap_us
-    return squares / total_us
+    cdef int32_t squares = 0, total = 0, i
+    cdef float gap_us
+    for i in range(sample.count):
+        gap_us = sample.gap_us[i] if sample.gap_us[i] < LONGEST_PRI_US else 0
+        squares += <int32_t>(gap_us * gap_us * <float>(1.0 / 32))
+        total += <int32_t>(gap_us * TICKS_PER_US)
+    return (<float>32 * squares + 1) / (total / TICKS_PER_US + 1)
 
 
 cdef void mark_bearing(const Sample* sample, const Beat* known, uint8_t* inside) noexcept nogil:
     """Mark the pulses from the bearing that most often ends a lull. That of a `known` beat has the advantage."""
-    cdef float votes[COMPASS]
-    cdef float lull_us = typical_lull(sample), most = -1, total, first, second, vote, centre = 0, reach = 2.5
-    cdef int i, peak = 0, _
-    memset(votes, 0, sizeof(votes))
-    for i in range(sample.count):
-        votes[<uint16_t>sample.bearing[i] >> 8] += min(gap_before(sample, i), lull_us) + 1 if i else 1
+    cdef int32_t circle[COMPASS + 2]   # with each end beside the other
+    cdef int32_t* votes = circle + 1
+    cdef float lull_us = typical_lull(sample), total, first, second, vote, centre = 0, reach = 2.5
+    cdef float favoured_deg = known.sigma_deg + 1 if known else 0
+    cdef int16_t favoured = known.bearing if known else 0
+    cdef int32_t i, most = 0, count = sample.count, _
+    memset(circle, 0, sizeof(circle))
+    for i in range(count):
+        votes[<uint16_t>sample.bearing[i] >> 8] += <int32_t>min(sample.gap_us[i], lull_us) + 1
+    circle[0], circle[COMPASS + 1] = votes[COMPASS - 1], votes[0]
     for i in range(COMPASS):
-        vote = votes[(i - 1) & (COMPASS - 1)] + 2 * votes[i] + votes[(i + 1) & (COMPASS - 1)]
-        if known and degrees_apart(<int16_t>(256 * i + 128), known.bearing) < known.sigma_deg + 1:
-            vote *= 4
-        if vote > most:
-            most, peak = vote, i
+        vote = circle[i] + 2 * circle[i + 1] + circle[i + 2]
+        vote *= <float>4 if degrees_apart(<int16_t>(256 * i + 128), favoured) < favoured_deg else <float>1
+        most = max(most, tagged(vote, i, COMPASS))
+    cdef int peak = most % COMPASS
     for _ in range(7):   # The window widens until it holds the receiver's errors.
         total, first, second = 1e-3, 0, 0
         for i in range(<int>(centre - reach - 1), <int>(centre + reach + 1) + 1):
@@ -68,44 +71,49 @@ cdef void mark_bearing(const Sample* sample, const Beat* known, uint8_t* inside)
         centre = first / total
         reach = min(3 * sqrtf(max(second / total - centre * centre, <float>0)) + 1, <float>(COMPASS / 6))
     cdef int16_t bearing = <int16_t><int>(256 * (peak + centre) + 128)
-    for i in range(sample.count):
-        inside[i] = (abs(<int16_t>(sample.bearing[i] - bearing)) < 256 * (reach + 1)
-                     or abs(<int16_t>(sample.bearing[i] - 256 * peak - 128)) <= 384)   # So that there is always one.
+    cdef int window = <int>(256 * (reach + 1))
+    for i in range(count):
+        inside[i] = ((abs(<int16_t>(sample.bearing[i] - bearing)) <= window)
+                     | (abs(<int16_t>(sample.bearing[i] - 256 * peak - 128)) <= 384))   # So that there is always one.
 
 
 cdef inline int pri_bin(float interval_us) noexcept nogil:
-    return min(max(<int>(PER_OCTAVE * rough_log(interval_us / SHORTEST_PRI_US + <float>1e-3)), 0), PRI_BINS - 1)
+    cdef float clamped_us = min(max(interval_us, SHORTEST_PRI_US), LONGEST_PRI_US)
+    return (bits_of(clamped_us) - bits_of(SHORTEST_PRI_US)) // (OCTAVE // PER_OCTAVE)
 
 
 cdef void fit_timing(const Sample* pulses, Beat* beat) noexcept nogil:
     """Lost pulses make gaps whole multiples of the PRI, so the shorter gaps say which are single."""
-    cdef int counts[PRI_BINS]
-    cdef int i, heard = 0, short = 0, below = 0, singles = 0
-    cdef float total_us = 0, error_us = 0, gap_us, cycles
+    cdef int counts[PRI_BINS + 1]   # The last is for silences.
+    cdef int bins[SAMPLE]
+    cdef int i, heard, short = 0, below = 0, singles = 0, total = 0, errors = 0
+    cdef float gap_us, error_us
+    cdef bint counted
     memset(counts, 0, sizeof(counts))
     beat.pri_us = beat.jitter_us = 0
     for i in range(1, pulses.count):
-        if gap_before(pulses, i) < LONGEST_PRI_US:
-            counts[pri_bin(gap_before(pulses, i))] += 1
-            heard += 1
+        bins[i] = pri_bin(pulses.gap_us[i]) if pulses.gap_us[i] < LONGEST_PRI_US else PRI_BINS
+    for i in range(1, pulses.count):
+        counts[bins[i]] += 1
+    heard = pulses.count - 1 - counts[PRI_BINS]
     if heard < FEWEST_IN_TRAIN - 1:
         return
     while 5 * (below + counts[short]) <= heard:
         below += counts[short]
         short += 1
     for i in range(1, pulses.count):
-        gap_us = gap_before(pulses, i)
-        if gap_us < LONGEST_PRI_US and abs(2 * (pri_bin(gap_us) - short)) < PER_OCTAVE + 2:
-            total_us += gap_us
-            singles += 1
-    beat.pri_us, heard = max(total_us / singles, <float>1), 0
+        counted = abs(2 * (bins[i] - short)) < PER_OCTAVE + 2
+        total += <int>(min(pulses.gap_us[i], LONGEST_PRI_US) * TICKS_PER_US + <float>0.5) & -counted
+        singles += counted
+    cdef float pri_us = max(total / (TICKS_PER_US * singles), <float>1), per_pri = 1 / pri_us
+    heard = 0
     for i in range(1, pulses.count):
-        gap_us = gap_before(pulses, i)
-        if gap_us < <float>3.5 * beat.pri_us:
-            cycles = max(nearest_whole(gap_us / beat.pri_us), <float>1)
-            error_us += fabsf(gap_us - cycles * beat.pri_us)
-            heard += 1
-    beat.jitter_us = <float>1.25 * error_us / max(heard, 1)
+        counted = pulses.gap_us[i] < <float>3.5 * pri_us
+        gap_us = pulses.gap_us[i] if counted else pri_us
+        error_us = fabsf(gap_us - max(nearest_whole(gap_us * per_pri), <float>1) * pri_us)
+        errors += <int>(error_us * TICKS_PER_US + <float>0.5)
+        heard += counted
+    beat.pri_us, beat.jitter_us = pri_us, <float>1.25 * errors / (TICKS_PER_US * max(heard, 1))
 
 
 cdef inline int nearest_to(const Sample* sample, int start, float after_us, float within_us) noexcept nogil:
@@ -166,55 +174,70 @@ cdef void mark_chain(const Sample* sample, float pri_us, float within_us, uint8_
         i += 1
 
 
-cdef void find_train(const Sample* sample, Train* train, uint8_t* member, const Beat* known=NULL) noexcept nogil:
-    """Describe the sample's leading train, and mark the pulses that are in it. The sample is not empty."""
+cdef void find_chain(
+    const Sample* sample, const uint8_t* chosen, float known_us, Train* train, uint8_t* leads
+) noexcept nogil:
+    """If the chosen pulses hold a steady chain, make that the train, and mark which of them are in it."""
     cdef Sample aligned, chain
-    cdef uint8_t leads[SAMPLE]
     cdef uint8_t linked[SAMPLE]
     cdef Beat beat
-    cdef int i, j = 0
-    mark_bearing(sample, known, member)
-    choose(sample, member, True, &aligned)
+    cdef int _
+    choose(sample, chosen, True, &aligned)
+    beat.pri_us = search_pri(&aligned, known_us)
+    beat.jitter_us = <float>0.025 * beat.pri_us
+    for _ in range(2):   # Again, once the jitter is known.
+        if beat.pri_us:
+            mark_chain(&aligned, beat.pri_us, 3 * beat.jitter_us + 1, linked)
+            choose(&aligned, linked, True, &chain)
+            fit_timing(&chain, &beat)
+    if is_steady(&beat) and 5 * chain.count > aligned.count:
+        train.pulses, train.beat = chain, beat
+        memcpy(leads, linked, aligned.count)
+
+
+cdef void find_train(const Sample* sample, Train* train, uint8_t* member, const Beat* known=NULL) noexcept nogil:
+    """Describe the sample's leading train, and mark the pulses that are in it. The sample is not empty."""
+    cdef uint8_t aligned[SAMPLE]
+    cdef uint8_t leads[SAMPLE]
+    cdef int i, count, leaders = 0
+    mark_bearing(sample, known, aligned)
+    choose(sample, aligned, True, &train.pulses)
     # What comes close behind another pulse from the same bearing is an echo, or the rest of a frame.
-    cdef float behind_us = min(<float>0.3 * typical_lull(&aligned), 2 * ECHO_US)
-    for i in range(aligned.count):
-        leads[i] = i == 0 or gap_before(&aligned, i) > behind_us
-    choose(&aligned, leads, True, &train.pulses)
+    cdef float behind_us = min(<float>0.3 * typical_lull(&train.pulses), 2 * ECHO_US)
+    count = train.pulses.count
+    for i in range(count):
+        leads[i] = (i == 0) | (train.pulses.gap_us[i] > behind_us)
+        leaders += leads[i]
+    if leaders < count:
+        choose(&train.pulses, leads, True, &train.pulses)
     fit_timing(&train.pulses, &train.beat)
-    if train.beat.pri_us and not is_steady(&train.beat) and 3 * train.pulses.count > aligned.count:
-        beat.pri_us = search_pri(&aligned, known.pri_us if known else 0)
-        beat.jitter_us = <float>0.025 * beat.pri_us
-        for i in range(2):   # Again, once the jitter is known.
-            if beat.pri_us:
-                mark_chain(&aligned, beat.pri_us, 3 * beat.jitter_us + 1, linked)
-                choose(&aligned, linked, True, &chain)
-                fit_timing(&chain, &beat)
-        if is_steady(&beat) and 5 * chain.count > aligned.count:
-            train.pulses, train.beat = chain, beat
-            memcpy(leads, linked, aligned.count)
+    if train.beat.pri_us and not is_steady(&train.beat) and 3 * leaders > count:
+        find_chain(sample, aligned, known.pri_us if known else 0, train, leads)
+    train.purity = <float>train.pulses.count / max(count, 1)
+    count = 0
     for i in range(sample.count):
-        if member[i]:
-            member[i] = leads[j]
-            j += 1
-    train.purity = <float>train.pulses.count / max(aligned.count, 1)
+        member[i] = aligned[i] & leads[count]
+        count += aligned[i]
     measure_train(train)
 
 
 cdef void measure_train(Train* train) noexcept nogil:
     cdef const Sample* pulses = &train.pulses
     cdef int key, i, count = pulses.count, recent = min(count, 64)
-    cdef float first, second, off
-    train.peak_dbm, train.shortest_us = -1e30, LONGEST_PRI_US
+    cdef float[2] sums = [0, 0]
+    cdef float[2] squares = [0, 0]
+    cdef float first, second, off, peak_dbm = -1e30, shortest_us = LONGEST_PRI_US
+    for i in range(1, count):
+        shortest_us = min(shortest_us, pulses.gap_us[i])
     for i in range(count):
-        train.peak_dbm = max(train.peak_dbm, pulses.pa_dbm[i])
-        train.shortest_us = min(train.shortest_us, gap_before(pulses, i)) if i else LONGEST_PRI_US
-    for key in range(2):
-        first = second = 0
-        for i in range(count):
+        peak_dbm = max(peak_dbm, pulses.pa_dbm[i])
+        for key in range(2):
             off = pulses.keys[key][i] - pulses.keys[key][0]
-            first, second = first + off, second + off * off
-        train.mean[key] = pulses.keys[key][0] + first / count
-        train.sigma[key] = sqrtf(max(second - first * first / count, <float>0) / max(count - 1, 1))
+            sums[key], squares[key] = sums[key] + off, squares[key] + off * off
+    train.peak_dbm, train.shortest_us = peak_dbm, shortest_us
+    for key in range(2):
+        train.mean[key] = pulses.keys[key][0] + sums[key] / count
+        train.sigma[key] = sqrtf(max(squares[key] - sums[key] * sums[key] / count, <float>0) / max(count - 1, 1))
     first = second = 0
     for i in range(count - recent, count):   # The receiver may be turning.
         off = <int16_t>(pulses.bearing[i] - pulses.bearing[count - 1])

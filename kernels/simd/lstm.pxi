@@ -187,7 +187,8 @@ cdef inline void recurrent_layers(
     cdef const Dense* layer
     while first < count + lag:
         for n in range(2):
-            t, layer = first - n * lag, &net.layers[n].input
+            t = first - n * lag
+            layer = &net.layers[n].input
             if 0 <= t < count:
                 dense(layer, work.codes[n] + t * padded(layer.inputs), min(lag, count - t),
                       net.gates + n * lag * 4 * units)

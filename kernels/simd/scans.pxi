@@ -4,15 +4,15 @@
 cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
     # Zero times x, or x - x, is zero for a finite x and NaN otherwise.
     cdef Py_ssize_t i = 0, j
-    cdef vf total = vf_splat(0), tile
+    cdef vf totals[4]
     cdef float lanes[WIDEST]
+    for j in range(4):
+        totals[j] = vf_splat(0)
     while i + 4 * LANES <= count:
-        tile = vf_splat(0)
         for j in range(4):
-            tile = vf_fma(vf_load(values + i + j * LANES), vf_splat(0), tile)
-        total = total + tile
+            totals[j] = vf_fma(vf_load(values + i + j * LANES), vf_splat(0), totals[j])
         i += 4 * LANES
-    vf_store(lanes, vf_sum(total))
+    vf_store(lanes, vf_sum(totals[0] + totals[1] + totals[2] + totals[3]))
     for j in range(i, count):
         if values[j] - values[j] != 0:
             return False

@@ -7,8 +7,8 @@ import numpy as np
 
 from skerry.edge import Locator, PulseSorter
 from skerry.edge.radar.geometry import position
-from skerry.edge.radar.sorter import SORTED
 from skerry.firmware_bridge.nmea.ais import AisPosition
+from skerry.kernels.arrays import SORTED
 from skerry.kernels.radar.lots import LABELLED
 from skerry.training.radar.marine import random_sea
 from skerry.training.radar.scenes import Errors

@@ -6,7 +6,7 @@ import numpy as np
 import samples
 from processes import refusal, skerry
 from skerry.edge import PulseSorter
-from skerry.edge.radar.sorter import SORTED
+from skerry.kernels.arrays import SORTED
 from skerry.tools.output.tables import write_sorted
 
 PULSES = samples.two_emitters()

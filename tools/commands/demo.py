@@ -9,7 +9,6 @@ from msgspec import structs
 from skerry.edge import Locator, load_bundle
 from skerry.edge.engines import Engine
 from skerry.edge.radar.geometry import position
-from skerry.edge.radar.sorter import SORTED
 from skerry.edge.reports import AcousticPassage, Contact, Emitter, Pulse, Ship, Visit
 from skerry.edge.service.latency import sensor_rate
 from skerry.edge.tracking.locator import Finding, last_words
@@ -18,7 +17,7 @@ from skerry.edge.tracking.surroundings import Surroundings
 from skerry.firmware_bridge.nmea.ais import AisStatic
 from skerry.firmware_bridge.utc import dated
 from skerry.firmware_bridge.wire.playback import audio_frames, pulse_frames
-from skerry.kernels.arrays import Array, Pulses
+from skerry.kernels.arrays import SORTED, Array, Pulses
 from skerry.tools import options
 from skerry.tools.bench.loopback import Loopback
 from skerry.tools.output.live_view import LiveView, visit_table

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from skerry.edge.bundle.model import Model
-from skerry.edge.radar.classifier import DIRECT_FROM, PulseRows
+from skerry.edge.radar.classifier import DIRECT_FROM, make_features
 from skerry.edge.radar.model import PulseCard, PulseModel, Window
 from skerry.firmware_bridge.errors import SkerryError
 from skerry.kernels.arrays import Array, Floats, Pulses
@@ -108,14 +108,13 @@ def check_export(network: ResidualLstm, model: PulseModel, runs: Sequence[Pulses
 
 
 def _float_labels(network: ResidualLstm, card: PulseCard, run: Pulses) -> Array:
-    maker, direct = PulseRows(card.features, card.window), np.ones(len(run), bool)
-    rows = maker.process(run)
-    features = torch.from_numpy(rows.features)
+    rows, _, _, doubtful = make_features(card.features, card.window).process(run)
+    features, direct = torch.from_numpy(rows), np.ones(len(run), bool)
     if card.window:
-        logits = network(features.reshape(len(run), maker.length, -1).transpose(0, 1))[0][-1]
+        logits = network(features.reshape(len(run), card.window.length, -1).transpose(0, 1))[0][-1]
     else:
         logits = network(features[:, None])[0][:, 0]
-    direct[rows.doubtful] = (logits >= 0).numpy()
+    direct[doubtful] = (logits >= 0).numpy()
     return direct
 
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from skerry.edge.radar.classifier import PulseRows
+from skerry.edge.radar.classifier import make_features
 from skerry.edge.radar.model import Window
 from skerry.firmware_bridge.progress import Progress
 from skerry.kernels.arrays import Array, Floats, Pulses
@@ -27,8 +27,8 @@ PATIENCE = 8  # Epochs with no better validation loss before training stops.
 
 def doubtful_rows(run: Pulses, names: tuple[str, ...]) -> tuple[Floats, Array]:
     """The features of the pulses that a box would ask the network about, by the box's own code, and their labels."""
-    rows = PulseRows(names).process(run)
-    return rows.features, run["direct"][rows.doubtful]
+    features, _, _, doubtful = make_features(names).process(run)
+    return features, run["direct"][doubtful]
 
 
 def as_tensors(

@@ -16,7 +16,7 @@ def p_direct_of(model: PulseModel, runs: Sequence[Pulses], engine: Engine = "ker
     classifier, found = PulseClassifier(model, engine), []
     for run in runs:
         classifier.reset()
-        found.append(classifier.process(run))
+        found.append(classifier.process(run)["p_direct"])
     return np.concatenate(found)
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import samples
 from skerry.kernels import PulseFeatures, PulseWindows, make_pulses
-from skerry.kernels.radar.features import FEATURES, FRAME_FEATURES, MAX_EMITTERS, FrameFeatures
+from skerry.kernels.radar.features import FEATURES, FRAME_FEATURES, MAX_EMITTERS, FrameFeatures, label_pulses
 from skerry.training.radar.marine import random_sea
 from skerry.training.radar.scenes import Errors
 from skerry.training.radar.sea import simulate_sea
@@ -57,6 +57,48 @@ def test_most_direct_pulses_of_a_turning_radar_are_expected_and_no_echo_is(kind)
     expected = np.delete(pulses["direct"], FrameFeatures().process(pulses)[3])
     assert expected.all()
     assert len(expected) > 0.6 * pulses["direct"].sum()
+
+
+def steady_radar(count=4000):
+    rng = np.random.default_rng(0)
+    return make_pulses(10**6 * np.arange(count), 9410, 1, rng.normal(-60, 1, count), rng.normal(40, 1, count))
+
+
+def doubted(pulses):
+    return np.isin(np.arange(len(pulses)), FrameFeatures().process(pulses)[3])
+
+
+def test_a_radar_that_fades_in_and_out_is_still_expected():
+    pulses = steady_radar()
+    assert doubted(pulses[np.arange(len(pulses)) % 50 < 35])[1000:].mean() < 0.05
+
+
+def test_the_flank_of_a_beam_is_expected_and_a_leap_in_power_is_not():
+    pulses = steady_radar()
+    pulses["pa_dbm"][3000:3006] += [5, 14, 26, 40, 53, 65]
+    assert not doubted(pulses)[3000:3006].any()
+    assert doubted(pulses)[3006]
+
+
+@pytest.mark.parametrize("delay_us", [0.3, 40, 250])
+def test_an_echo_from_the_radars_own_bearing_puts_its_pulses_in_doubt(delay_us):
+    direct = steady_radar()
+    echoes = direct[3000:3100].copy()
+    echoes["toa_ns"] += round(1000 * delay_us)
+    echoes["direct"] = 0
+    pulses = np.sort(np.concatenate([direct, echoes]), order="toa_ns")
+    found = doubted(pulses)
+    assert found[pulses["direct"] == 0].all()
+    assert found[3001:3200].all()
+    assert found[3400:].mean() < 0.05
+
+
+def test_labels_come_from_the_network_only_for_doubtful_pulses():
+    pulses = make_pulses([0, 1, 2, 3], 9410, 1, -40, 10, emitter=[7, -1, 7, 2])
+    found = label_pulses(pulses, np.array([1, 2]), np.float32([0.25, 0.5]), 0.5)
+    assert found.tolist() == [(7, True, 1), (-1, False, 0.25), (7, True, 0.5), (2, True, 1)]
+    with pytest.raises(IndexError):
+        label_pulses(pulses, np.array([4]), np.float32([0.25]), 0.5)
 
 
 def test_windows_hold_the_papers_seven_features():
