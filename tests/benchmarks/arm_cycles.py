@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from itertools import groupby
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ WORK = Path(__file__).parents[2] / "build/arm"
 CORES = {"cortex-a53": ("cortex-a53", 1), "neoverse-n1": ("cortex-a76", 2)}
 MULTIPLY = re.compile(r"(smull2?|smlal2?|sdot|fmla|fmul)\s+v")
 LAPS = 100
+STRETCHES, STRETCH = 2000, 250  # So many runs of so many instructions stand for a longer trace.
 
 
 def inputs():
@@ -41,12 +42,13 @@ def inputs():
         peers |= {f"{name}: {form}": (model, feed, 256) for form, model in models.items()}
     peers["The paper's network, a pulse: onnxruntime int8"] = *papers_network(16), 16
     heard = {
-        "six turning radars": pulse_loads.six_turning_radars(4),
-        "every pulse doubtful": pulse_loads.all_doubtful(1),
+        "six turning radars": pulse_frames(pulse_loads.six_turning_radars(4)),
+        "the same in packed frames": pulse_frames(pulse_loads.six_turning_radars(4), packed=True),
+        "every pulse doubtful": pulse_frames(pulse_loads.all_doubtful(1)),
     }
     streams = {
-        f"Frame to labels, a pulse, {name}": [(items, data) for _, items, data in pulse_frames(pulses)]
-        for name, pulses in heard.items()
+        f"Frame to labels, a pulse, {name}": [(items, data) for _, items, data in frames]
+        for name, frames in heard.items()
     }
     return {"networks": networks, "peers": peers, "streams": streams}
 
@@ -79,11 +81,17 @@ def traces(cpu):
     assert qemu.returncode == 0
 
 
-def jobs(cpu):
-    """As `traces`, with the calls that share a name joined."""
-    for name, calls in groupby(traces(cpu), lambda call: call[0]):
-        _, items, executed = zip(*calls, strict=True)
-        yield name, sum(items), [block for blocks in executed for block in blocks]
+def sampled(executed):
+    """The words of a trace. llvm-mca takes minutes over a long one, which gives stretches from all through it."""
+    ends = np.cumsum([len(block) for block in executed])
+    if ends[-1] <= STRETCHES * STRETCH:
+        return [word for block in executed for word in block]
+    words = []
+    for start in np.linspace(0, ends[-1] - STRETCH, STRETCHES, dtype=int):
+        first = np.searchsorted(ends, start, "right")
+        skipped = start - ends[first] + len(executed[first])
+        words += islice(chain.from_iterable(executed[first : first + STRETCH]), skipped, skipped + STRETCH)
+    return words
 
 
 def llvm(tool, text, *options):
@@ -129,9 +137,11 @@ if __name__ == "__main__":
         print(
             f"\n| On {core} | Instructions | Cycles | Hot loop's cycles, against its multiplies' |\n|---|--:|--:|--:|"
         )
-        for name, items, executed in jobs(CORES[core][0]):
-            cells = [name, f"{sum(map(len, executed)) / items:,.0f}", "", ""]
+        for name, items, executed in traces(CORES[core][0]):
+            instructions = sum(map(len, executed)) / items
+            cells = [name, f"{instructions:,.0f}", "", ""]
             if "onnxruntime" not in name:
-                cells[2] = f"{cycles(assembly([word for block in executed for word in block]), core) / items:,.0f}"
+                words = sampled(executed)
+                cells[2] = f"{instructions * cycles(assembly(words), core) / len(words):,.0f}"
                 cells[3] = hot_loop(executed, core) if name.startswith(("LSTM", "Decimate")) else ""
             print(f"| {' | '.join(cells)} |", flush=True)

@@ -15,8 +15,6 @@ from skerry.firmware_bridge.sources.framed import FramedPulses
 from skerry.firmware_bridge.sources.source import LinkHealth
 from skerry.kernels import Decimator, Forest, Lstm, tpsw, tpsw_defaults
 
-SAMPLED_FRAMES = 12
-
 
 def measure(name, items, call):
     call()
@@ -26,6 +24,11 @@ def measure(name, items, call):
 
 
 given, bundle = pickle.loads(Path(sys.argv[1]).read_bytes()), load_bundle()
+for name, frames in given["streams"].items():
+    # The first seventh warms it up. All the rest is measured, since the work comes and goes as the beams turn.
+    channel, warm = PulseChannel(FramedPulses(LinkHealth("pulses")), bundle), len(frames) // 7
+    parts = [[data for _, data in part] for part in (frames[:warm], frames[warm:])]
+    measure(name, sum(items for items, _ in frames[warm:]), (list(map(channel.feed, part)) for part in parts).__next__)
 noise = np.random.default_rng(0).random(48000, np.float32)
 for name, (arrays, features) in given["networks"].items():
     measure(name, len(features), partial(Lstm(arrays).process, features))
@@ -34,12 +37,5 @@ measure("TPSW, a spectrum of 1,024 bins", 8, partial(tpsw, noise[:8192].reshape(
 forest = Forest(bundle.sonar.arrays)
 measure("The shipped forest, one row", 1, partial(forest.predict, noise[None, : forest.features]))
 measure("Audio to label, a second at 48 kHz", 1, partial(ShipIdentifier().process, noise, 48000))
-for name, frames in given["streams"].items():
-    # Frames from all through the stream, since the work comes and goes as the beams turn.
-    channel, stride = PulseChannel(FramedPulses(LinkHealth("pulses")), bundle), len(frames) // (SAMPLED_FRAMES + 2)
-    channel.feed(b"".join(data for _, data in frames[: 2 * stride]))
-    for first in range(2 * stride, (SAMPLED_FRAMES + 2) * stride, stride):
-        *earlier, (items, last) = frames[first : first + stride]
-        measure(name, items, map(channel.feed, [b"".join(data for _, data in earlier), last]).__next__)
 for name, (model, feed, items) in given["peers"].items():
     measure(name, items, partial(onnx_session(model).run, None, feed))
