@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skerry.kernels.arrays import NO_EMITTER, PULSE
+from skerry.kernels.arrays import NO_EMITTER, PULSE, SORTED
 
 include "../records.pxi"
 include "../ranks.pxi"

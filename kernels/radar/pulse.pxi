@@ -1,7 +1,7 @@
 # A pulse, and the arithmetic on its time and bearing that the pulse kernels share.
 
 from libc.math cimport copysign
-from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport abs
 from libc.string cimport memcpy
 
@@ -10,6 +10,11 @@ cdef packed struct Pulse:   # arrays.PULSE
     double doa_deg
     float rf_mhz, pw_us, pa_dbm, pri_us
     int32_t emitter, direct
+
+cdef packed struct Sorted:   # arrays.SORTED
+    int32_t emitter
+    uint8_t direct
+    float p_direct
 
 cdef enum:
     SECTORS = 32   # of the compass

@@ -2,11 +2,6 @@
 
 from skerry.kernels.arrays import SORTED
 
-cdef packed struct Sorted:   # arrays.SORTED
-    int32_t emitter
-    uint8_t direct
-    float p_direct
-
 
 cdef inline bint is_usable(const Pulse* pulse) noexcept nogil:
     cdef int32_t sizes[4]

@@ -2,16 +2,11 @@
 
 cimport cython
 from libc.math cimport cos, sin
-from libc.stdint cimport uint8_t, uint16_t
+from libc.stdint cimport uint16_t
 
 cdef enum:
     ROOM = 1024    # emitters
     SPOKES = 256   # of the compass, whose unit vectors are in a table
-
-cdef packed struct Sorted:   # A result of PulseSorter.
-    int32_t emitter
-    uint8_t direct
-    float p_direct
 
 cdef struct Total:
     int32_t emitter
@@ -50,10 +45,10 @@ cdef class Totals:
         """Return how many it took. That is all, unless it has no room for another emitter."""
         pulses, results = as_contiguous(pulses), as_contiguous(results)
         cdef const Pulse* pulse = <const Pulse*>records(pulses, PULSE)
-        cdef const Sorted* result = <const Sorted*>buffer_of(results).data
+        cdef const Sorted* result = <const Sorted*>records(results, SORTED)
         cdef Total* total
         cdef Py_ssize_t i, count = len(pulses)
-        if results.nbytes != count * sizeof(Sorted):
+        if len(results) != count:
             raise SkerryError("each pulse needs one label")
         for i in range(count):
             total = self.total_of(result[i].emitter, pulse[i].toa_ns)

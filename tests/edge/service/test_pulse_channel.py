@@ -8,7 +8,6 @@ import pytest
 import samples
 from channels import play, spoil
 from skerry.edge import PulseSorter, load_bundle
-from skerry.edge.radar.sorter import SORTED
 from skerry.edge.reports import Pulse, PulseSummary
 from skerry.edge.service.captures import RUN_PULSES, PulseRuns
 from skerry.edge.service.clocks import BoxClock, SensorClock
@@ -17,6 +16,7 @@ from skerry.firmware_bridge import encode_pulses
 from skerry.firmware_bridge.sources.framed import FramedPulses
 from skerry.firmware_bridge.sources.source import LinkHealth
 from skerry.firmware_bridge.wire.playback import pulse_frames
+from skerry.kernels.arrays import SORTED
 from skerry.training.radar.scenes import Errors
 
 PULSE_FRAMES = [frame.data for frame in pulse_frames(samples.pulses(2000))]

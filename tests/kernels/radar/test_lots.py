@@ -3,9 +3,9 @@ import pytest
 
 import plain_plots
 import seas
-from skerry.edge.radar.sorter import SORTED
 from skerry.firmware_bridge import SkerryError
 from skerry.kernels import make_pulses
+from skerry.kernels.arrays import SORTED
 from skerry.kernels.radar.lots import LABELLED, LOT_NS, LOT_PULSES, Lot, Totals, find_passes, measure_signature, survey
 
 
