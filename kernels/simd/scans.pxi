@@ -1,4 +1,5 @@
 # Single passes over an array.
+from libc.math cimport NAN
 
 
 cdef bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
@@ -39,9 +40,12 @@ cdef float total(const float* values, Py_ssize_t count) noexcept nogil:
 
 
 cdef Extremes subtract(const float* samples, float offset, Py_ssize_t count, float* out) noexcept nogil:
-    """Gives the extremes of the differences. The last vectors step back to fit."""
+    """Gives the extremes of the differences. The low is NaN unless all are finite, and perhaps if they are huge.
+
+    The last vectors step back to fit.
+    """
     cdef Extremes found = Extremes(FLT_MAX, -FLT_MAX)
-    cdef vf low = vf_splat(FLT_MAX), high = -low, by = vf_splat(offset)
+    cdef vf low = vf_splat(FLT_MAX), high = -low, by = vf_splat(offset), zeros = vf_splat(0)
     cdef vf x[4]
     cdef float lanes[2 * WIDEST]
     cdef Py_ssize_t block, at, j
@@ -49,20 +53,21 @@ cdef Extremes subtract(const float* samples, float offset, Py_ssize_t count, flo
         for j in range(count):
             out[j] = samples[j] - offset
             found = Extremes(min(found.low, out[j]), max(found.high, out[j]))
-        return found
+        return Extremes(found.low if all_finite(out, count) else NAN, found.high)
     for block in range((count + 4 * LANES - 1) // (4 * LANES)):
         at = min(block * 4 * LANES, count - 4 * LANES)
         for j in range(4):
             x[j] = vf_load(samples + at + j * LANES) - by
         for j in range(4):
             vf_store(out + at + j * LANES, x[j])
+        zeros = vf_fma((x[0] + x[1]) + (x[2] + x[3]), vf_splat(0), zeros)
         low = vf_min(low, vf_min(vf_min(x[0], x[1]), vf_min(x[2], x[3])))
         high = vf_max(high, vf_max(vf_max(x[0], x[1]), vf_max(x[2], x[3])))
     for j in range(HALVINGS):
         vf_zip(low, low, x)
         vf_zip(high, high, x + 2)
         low, high = vf_min(x[0], x[1]), vf_max(x[2], x[3])
-    vf_store(lanes, low)
+    vf_store(lanes, low + vf_sum(zeros))
     vf_store(lanes + WIDEST, high)
     return Extremes(lanes[0], lanes[WIDEST])
 

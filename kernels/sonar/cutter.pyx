@@ -9,6 +9,7 @@ from skerry.kernels.errors import SkerryError
 from skerry.kernels.paths import active_path
 
 cimport cython
+from libc.math cimport INFINITY
 
 from loops cimport Extremes, Loops, loops_of
 
@@ -52,10 +53,12 @@ cdef class WindowCutter:
         cdef const ArrayHead* head = head_of(samples, FLOAT32)
         if head == NULL or head.ndim != 1 or not 0 < self.filled < self.size - head.shape[0]:
             return False
-        if sample_rate != self.rate or not self.loops.all_finite(<const float*>head.data, head.shape[0]):
-            return False
-        self.append(<const float*>head.data, head.shape[0])
-        return True
+        cdef Py_ssize_t filled = self.filled
+        cdef Extremes part = self.extremes[filled // self.part_size]
+        if sample_rate == self.rate and self.append(<const float*>head.data, head.shape[0]):
+            return True
+        self.filled, self.extremes[filled // self.part_size] = filled, part
+        return False
 
     def cut(self, samples, use):
         """Return `use(window, offset, gauge)` for each window that these samples complete.
@@ -92,16 +95,21 @@ cdef class WindowCutter:
             self.window = empty(self.size, FLOAT32)
         self.held, self.offset = <float*>buffer_of(self.window).data, offset
 
-    cdef void append(self, const float* samples, Py_ssize_t count) noexcept:
+    cdef bint append(self, const float* samples, Py_ssize_t count) noexcept:
+        """Says whether they were plainly finite. If not, they are taken to swing without bound."""
+        cdef bint finite = True
         cdef Extremes* part = &self.extremes[self.filled // self.part_size]
         cdef Py_ssize_t begun = self.filled % self.part_size, more
         cdef Extremes found
         while count:
             more = min(count, self.part_size - begun)
             found = self.loops.subtract(samples, self.offset, more, self.held + self.filled)
+            if found.low != found.low:
+                found, finite = Extremes(-INFINITY, INFINITY), False
             part[0] = both(part[0], found) if begun else found
             self.filled += more
             samples, count, part, begun = samples + more, count - more, part + 1, 0
+        return finite
 
     cdef gauge(self):
         cdef Extremes whole = self.extremes[0], part

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -41,3 +42,23 @@ def test_a_window_that_is_kept_even_in_part_is_never_overwritten():
     audio, cutter = np.arange(50) ** 2, WindowCutter(10)
     kept = cutter.cut(audio, lambda window, offset, _: (window[5:], offset))
     np.testing.assert_array_equal([part + offset for part, offset in kept], audio.reshape(5, 10)[:, 5:])
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("where", [0, 95, 200, 299])
+def test_a_block_that_is_not_finite_is_not_held_and_leaves_no_trace(path, bad, where):
+    audio, cutter = np.random.default_rng(0).standard_normal(6400, np.float32), WindowCutter(6400)
+    block = 100 * audio[:300]
+    block[where] = bad
+    cutter.cut(audio[:10], print)
+    assert not cutter.hold(block, 6400)
+    np.testing.assert_equal(
+        *(each.cut(rest, lambda *given: given) for each, rest in [(cutter, audio[10:]), (WindowCutter(6400), audio)])
+    )
+
+
+def test_finite_samples_that_overflow_a_sum_swing_without_bound(path):
+    audio = np.full(6400, 3e38, np.float32)
+    audio[0] = 0
+    (gauge,) = WindowCutter(6400).cut(audio, lambda *given: given[2])
+    assert gauge.high - gauge.low >= 3e38
