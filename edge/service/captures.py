@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Callable
-from functools import partial
-from typing import Literal, Protocol, TypeAlias
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from skerry.kernels.arrays import Array, Pulses, joined
 
 RUN_PULSES = 2048
 FEWEST_PULSES = 64
-MOST_RUNS = 4  # That wait to be compared, which costs less for several at once.
-_Parts: TypeAlias = list[tuple[Pulses, Array]]  # Of a run, with their results.
+SPARE_RUNS = 4  # They wait for another chance, so that a short burst is captured whole.
+_UNCERTAINTY = attrgetter("uncertainty")
 
 
 class Capture(Dated):
@@ -41,62 +42,72 @@ class Keeper(Protocol):
         """Call `make` if a capture of this rank would get room."""
 
 
+class _Run:
+    def __init__(self) -> None:
+        self.parts: list[tuple[Pulses, Array]] = []  # With their results.
+        self.count = 0
+
+    @cached_property
+    def uncertainty(self) -> float:
+        p_direct = np.concatenate([results["p_direct"] for _, results in self.parts])
+        return 1 - 2 * float(np.abs(p_direct - 0.5).sum()) / self.count
+
+
 class PulseRuns:
-    """Of the runs that end between two offers only the most uncertain is offered, since neighbours are much alike."""
+    """While pulses keep coming, only the most uncertain runs are offered, since neighbours are much alike."""
 
     def __init__(self, keeper: Keeper, bundle_id: str, clock: SensorClock) -> None:
         self._keeper, self._bundle_id, self._clock = keeper, bundle_id, clock
-        self._parts: _Parts = []
-        self._count = 0
-        self._runs: list[_Parts] = []
+        self._run = _Run()
+        self._waiting: list[_Run] = []  # In the order that they came.
 
     def add(self, pulses: Pulses, results: Array) -> None:
         """The results are from `PulseSorter`."""
-        while len(pulses) > (room := RUN_PULSES - self._count):
+        while len(pulses) > (room := RUN_PULSES - self._run.count):
             self.add(pulses[:room], results[:room])
             pulses, results = pulses[room:], results[room:]
         if len(pulses):
-            self._parts.append((pulses, results))
-            self._count += len(pulses)
-            if self._count == RUN_PULSES:
+            self._run.parts.append((pulses, results))
+            self._run.count += len(pulses)
+            if self._run.count == RUN_PULSES:
                 self._end_run()
 
+    def offer_one(self) -> None:
+        if self._waiting:
+            self._offer(max(self._waiting, key=_UNCERTAINTY))
+            self._thin()
+
     def pause(self) -> None:
-        if self._count >= FEWEST_PULSES:
-            self.end()
+        """Offer all that waits. A run that is still too short is left to grow."""
+        if self._run.count >= FEWEST_PULSES:
+            self._end_run()
+        while self._waiting:
+            self._offer(self._waiting[0])
 
     def end(self) -> None:
-        self._end_run()
-        self.offer()
-
-    def offer(self) -> None:
-        if runs := self._runs:
-            self._runs = []
-            uncertainty, parts = _most_uncertain(runs)
-            self._keeper.offer("pulses", uncertainty, partial(self._capture, uncertainty, parts))
+        self.pause()
+        self._run = _Run()
 
     def _end_run(self) -> None:
-        if self._count >= FEWEST_PULSES:
-            self._runs.append(self._parts)
-        self._parts, self._count = [], 0
-        if len(self._runs) > MOST_RUNS:
-            self._runs = [_most_uncertain(self._runs)[1]]
+        self._waiting.append(self._run)
+        self._run = _Run()
+        if len(self._waiting) > 2 * SPARE_RUNS:  # No sooner, because ranking several at once costs less.
+            self._thin()
 
-    def _capture(self, uncertainty: float, parts: _Parts) -> Capture:
-        pulses, results = map(joined, zip(*parts, strict=True))
+    def _thin(self) -> None:
+        while len(self._waiting) > SPARE_RUNS:
+            self._waiting.remove(min(self._waiting, key=_UNCERTAINTY))
+
+    def _offer(self, run: _Run) -> None:
+        self._waiting.remove(run)
+        self._keeper.offer("pulses", run.uncertainty, partial(self._capture, run))
+
+    def _capture(self, run: _Run) -> Capture:
+        pulses, results = map(joined, zip(*run.parts, strict=True))
         pulses["emitter"], pulses["direct"] = results["emitter"], results["direct"]
         start_s = pulses["toa_ns"].item(0) / 1e9
-        return self._clock.reckoning.date(
-            Capture("pulses", uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
-        )
-
-
-def _most_uncertain(runs: list[_Parts]) -> tuple[float, _Parts]:
-    def uncertainty(parts: _Parts) -> float:
-        p_direct = np.concatenate([results["p_direct"] for _, results in parts])
-        return 1 - 2 * float(np.abs(p_direct - 0.5).sum()) / len(p_direct)
-
-    return max(((uncertainty(parts), parts) for parts in runs), key=lambda run: run[0])
+        capture = Capture("pulses", run.uncertainty, self._bundle_id, _npy(pulses), start_s=start_s)
+        return self._clock.reckoning.date(capture)
 
 
 def _npy(values: Array) -> bytes:

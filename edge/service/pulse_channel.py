@@ -38,7 +38,7 @@ class PulseChannel(Channel[Pulses]):
     def tick(self) -> list[Report]:
         self._reports += self._tally.summarise()
         if self._runs:
-            self._runs.offer()
+            self._runs.offer_one()
         return super().tick()
 
     def _use(self, bundle: Bundle) -> None:

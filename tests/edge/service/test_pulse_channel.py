@@ -94,16 +94,16 @@ def test_a_capture_holds_the_raw_pulses():
     np.testing.assert_array_equal(run["toa_ns"], samples.pulses(2000)["toa_ns"])
 
 
-def test_each_second_offers_its_most_uncertain_run():
-    captures, pulses = [], samples.pulses(4 * RUN_PULSES + 10)
+def test_the_most_uncertain_run_is_offered_each_second_and_the_next_four_at_a_pause():
+    captures, pulses = [], samples.pulses(7 * RUN_PULSES + 10)
     keeper = SimpleNamespace(offer=lambda kind, uncertainty, make: captures.append(make()))
     results = np.zeros(len(pulses), SORTED)
-    results["p_direct"] = np.repeat([1, 0.25, 0.9, 0, 0.5], RUN_PULSES)[: len(pulses)]
+    results["p_direct"] = np.repeat([1, 0.25, 0.5, 0, 0.875, 0.75, 0.375, 0.5], RUN_PULSES)[: len(pulses)]
     runs = PulseRuns(keeper, "b", SensorClock(BoxClock()))
-    for block in (slice(100), slice(100, 3 * RUN_PULSES + 5), slice(3 * RUN_PULSES + 5, None)):
+    for block in (slice(100), slice(100, None)):
         runs.add(pulses[block], results[block])
-        runs.offer()
-    runs.end()
-    assert [capture.uncertainty for capture in captures] == [0.5, 0]
+        runs.offer_one()
+    runs.pause()
+    assert [capture.uncertainty for capture in captures] == [1, 0.5, 0.25, 0.5, 0.75]
     kept_ns = [np.load(io.BytesIO(capture.data))["toa_ns"] for capture in captures]
-    np.testing.assert_array_equal(kept_ns, pulses["toa_ns"][:-10].reshape(4, -1)[1::2])
+    np.testing.assert_array_equal(kept_ns, pulses["toa_ns"][:-10].reshape(7, -1)[[2, 1, 4, 5, 6]])
