@@ -156,8 +156,8 @@ cdef class EmitterTracks(TrackTable):
         cdef const Track* track
         for i in range(self.used):
             track, off = self.tracks + i, pulse.rf_mhz - self.centre[RF][i]
-            if (fabsf(off) < self.reach[RF][i] and may_host(track)
-                    and 0 <= pulse.pw_us - self.centre[PW][i] - self.reach[PW][i] < HULL_US
+            if (0 <= pulse.pw_us - self.centre[PW][i] - self.reach[PW][i] < HULL_US
+                    and fabsf(off) < self.reach[RF][i] and may_host(track)
                     and (is_prompt(track, pulse) or pulse.pa_dbm < track.peak_dbm - ECHO_DB)):
                 off *= track.sharpness[RF]
                 cost = tails(off * off) - rough_log(track.sharpness[RF]) + other_cost(track, pulse, bearing)

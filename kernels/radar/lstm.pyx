@@ -66,7 +66,8 @@ cdef class Lstm:
 
         self.started = np.zeros(streams, np.uint8)
         self.cells = cache_aligned(np.zeros((streams, 2 * self.net.units), np.float32)).reshape(streams, -1)
-        self.hiddens = cache_aligned(np.zeros((streams, 2 * self.net.units), np.int8)).reshape(streams, -1)
+        rows = streams + 1   # The loops read a little past the last.
+        self.hiddens = cache_aligned(np.zeros((rows, 2 * self.net.units), np.int8)).reshape(rows, -1)
 
     def process(self, features, stream=None, fresh=None):
         """Return p(direct) for each row of float32 features.

@@ -24,12 +24,13 @@ cdef inline void dense_tile(
     for r in range(rows):
         for j in range(vectors):
             sums[r][j] = vi_load(layer.start + first + j * LANES) if ZERO_POINT else shortfalls[row + r]
+        fours[r] = vb_splat(x + r * padded(job.inputs))
     for group in range(job.inputs // 4):
-        for r in range(rows):
-            fours[r] = vb_splat(x + r * padded(job.inputs) + 4 * group)
         for j in range(vectors):
             for r in range(rows):
                 sums[r][j] = vi_dot(sums[r][j], weights + j * 4 * LANES, fours[r])
+        for r in range(rows):   # Fetched a lap ahead, and so from four bytes past the row at the last.
+            fours[r] = vb_splat(x + r * padded(job.inputs) + 4 * group + 4)
         weights += vectors * 4 * LANES
     for j in range(vectors):
         i = first + j * LANES

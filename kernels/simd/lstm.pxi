@@ -37,29 +37,36 @@ cdef inline Ratio sigmoid(vf half_x) noexcept nogil:
     return y
 
 
-cdef inline vf shares_of(const Norm* norm, const float* row, Py_ssize_t width, bint centre, float mean) noexcept nogil:
-    """Lanes that add up to the row's mean. Or to its variance, once this has taken the mean from it.
+cdef inline void add_shares(
+    const Norm* norm, const float* rows, Py_ssize_t count, Py_ssize_t width, const float* means, vf* shares
+) noexcept nogil:
+    """For each row, lanes that add up to its mean; or given the `means`, to its variance.
 
-    They are added in the order that the widest vectors would add them.
+    They are added in the order that the widest vectors would add them. Rows go in pairs, and an odd one with itself.
     """
-    cdef vf parts[WIDEST]
+    cdef vf parts[2][WIDEST]
     cdef vf value
-    cdef Py_ssize_t block, i, j, half = WIDEST // LANES // 2
-    for j in range(WIDEST // LANES):
-        parts[j] = vf_splat(0)
-    for block in range(width // WIDEST):
-        for j in range(WIDEST // LANES):
-            i = block * WIDEST + j * LANES
-            value = vf_load(row + i)
-            if centre:
-                value = value - vf_splat(mean)
-                value = value * value
-            parts[j] = vf_fma(value, vf_load(norm.share + i), parts[j])
-    while half:
-        for j in range(half):
-            parts[j] = parts[j] + parts[j + half]
-        half //= 2
-    return parts[0]
+    cdef Py_ssize_t t[2]
+    cdef Py_ssize_t pair, block, stage, i, j, r, vectors = WIDEST // LANES
+    for pair in range((count + 1) // 2):
+        t[0], t[1] = 2 * pair, min(2 * pair + 1, count - 1)
+        for r in range(2):
+            for j in range(vectors):
+                parts[r][j] = vf_splat(0)
+        for block in range(width // WIDEST):
+            for r in range(2):
+                for j in range(vectors):
+                    i = block * WIDEST + j * LANES
+                    value = vf_load(rows + t[r] * width + i)
+                    if means:
+                        value = value - vf_splat(means[t[r]])
+                        value = value * value
+                    parts[r][j] = vf_fma(value, vf_load(norm.share + i), parts[r][j])
+        for r in range(2):
+            for stage in range(1, 5):
+                for j in range(vectors >> stage):
+                    parts[r][j] = parts[r][j] + parts[r][j + (vectors >> stage)]
+        shares[t[0]], shares[t[1]] = parts[0][0], parts[1][0]
 
 
 cdef void add_lanes(vf* vectors, Py_ssize_t count, float* totals) noexcept nogil:
@@ -90,11 +97,9 @@ cdef inline void layer_norm(
     cdef float scales[LSTM_CHUNK]
     cdef Norm own = norm[0]   # A copy, which the compiler can see is not among the bytes that are written.
     cdef Py_ssize_t t, step, i, j
-    for t in range(count):
-        shares[t] = shares_of(&own, rows + t * width, width, False, 0)
+    add_shares(&own, rows, count, width, NULL, shares)
     add_lanes(shares, count, means)
-    for t in range(count):
-        shares[t] = shares_of(&own, rows + t * width, width, True, means[t])
+    add_shares(&own, rows, count, width, means, shares)
     add_lanes(shares, count, scales)
     for t in range((count + LANES - 1) // LANES * LANES):
         scales[t] = <float>1 / sqrtf(scales[t] + own.epsilon)
@@ -180,10 +185,10 @@ cdef inline void recurrent_layers(
 ) noexcept nogil:
     """Each step of a layer waits for the last. So narrow layers run side by side, the upper a few pulses behind.
 
-    A wide layer takes the whole chunk before the next starts, so that its weights stay in the cache.
+    A layer of many vectors takes the whole chunk before the next starts, so that its weights stay in the cache.
     """
     cdef Py_ssize_t units = padded(hidden), first = 0, n, i, t
-    cdef Py_ssize_t lag = min(count, <Py_ssize_t>(ABREAST if units <= NARROW else LSTM_CHUNK))
+    cdef Py_ssize_t lag = min(count, <Py_ssize_t>(ABREAST if units <= NARROW and LANES >= 8 else LSTM_CHUNK))
     cdef const Dense* layer
     while first < count + lag:
         for n in range(2):
