@@ -3,6 +3,7 @@
 import csv
 import threading
 from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -15,6 +16,7 @@ from harbours import BUOY
 from skerry.edge import load_bundle
 from skerry.edge.box.recorder import Recorder
 from skerry.edge.box.store import Owner
+from skerry.edge.box.updater import Busy
 from skerry.edge.reports import AcousticPassage
 from skerry.edge.service.audio_channel import AudioChannel
 from skerry.edge.service.clocks import BoxClock, SensorClock
@@ -122,6 +124,8 @@ def live_through(state, scenes, voyages, teach=lambda *_: None):
                 surroundings.tell(*news.popleft()[::-1])
             reports += channel.feed(encode_audio(AudioBlock(piece, RATE, number * RATE // 8), next(sequence)))
         passages += [each for each in reports + channel.tick() + channel.tick() if isinstance(each, AcousticPassage)]
+        with suppress(Busy), recorder.reading():  # So that clips which are minutes apart do not share a batch.
+            pass
     recorder.close()
     writer.join()
     return passages
