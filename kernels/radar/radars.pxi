@@ -13,6 +13,8 @@ cdef const float SURE_VALLEY = 10, SPLIT_EVIDENCE = 6, JOIN_EVIDENCE = 2.75   # 
 cdef struct Cutting:
     float values[SAMPLE]
     float log_gaps[SAMPLE]   # before each pulse
+    uint8_t bearing_row[SAMPLE]
+    uint8_t gap_row[SAMPLE]
 
 cdef struct Cut:
     float threshold, valley
@@ -45,15 +47,15 @@ cdef float evidence_of_two(const Sample* sample, const Cutting* cutting, Cut cut
     cdef int by_gap[2 * ROWS]
     cdef int changes_at[SAMPLE]
     cdef int i, changes = 0, above = 0, leaps = 0, close = 0
-    cdef bint side, changed
+    cdef bint side, changed, last_side = values[0] > cut.threshold
     cdef float total_us = 0, lopsided = 0, upper = 0, lower = 0, leap, apart, gap_us
     memset(by_bearing, 0, sizeof(by_bearing))
     memset(by_gap, 0, sizeof(by_gap))
     for i in range(1, sample.count):
         side = values[i] > cut.threshold
-        changed = side != (values[i - 1] > cut.threshold)
-        by_bearing[2 * (sector_of(sample.bearing[i]) * ROWS // SECTORS) + side] += 1
-        by_gap[2 * min(<int>cutting.log_gaps[i], ROWS - 1) + changed] += 1
+        changed, last_side = side != last_side, side
+        by_bearing[2 * cutting.bearing_row[i] + side] += 1
+        by_gap[2 * cutting.gap_row[i] + changed] += 1
         upper += max(values[i] - cut.threshold, <float>0)
         lower += max(cut.threshold - values[i], <float>0)
         above += side
@@ -89,6 +91,8 @@ cdef float try_cuts(const Sample* sample, int key, uint8_t* side) noexcept nogil
         cutting.values[i] = sqrtf(sqrtf(fabsf(sample.keys[PW][i]))) if key == PW else sample.keys[RF][i]
     for i in range(1, sample.count):
         cutting.log_gaps[i] = rough_log(1 + sample.gap_us[i])
+        cutting.gap_row[i] = min(<int>cutting.log_gaps[i], ROWS - 1)
+        cutting.bearing_row[i] = sector_of(sample.bearing[i]) * ROWS // SECTORS
     cdef Cut best = find_cut(cutting.values, sample.count), cut
     most, middle = evidence_of_two(sample, &cutting, best, key == PW), best.threshold
     if best.valley == 0:   # A quiet radar beside a busy one shows only in the tail.

@@ -162,14 +162,16 @@ cdef int16_t commonest_bearing(const Track* track) noexcept nogil:
 
 
 cdef inline float ranked(const float* values, int count, int rank) noexcept nogil:
-    """The value that sorting would put at `rank`."""
-    cdef int i, j, below
+    """The value that sorting would put at `rank`. Zeros fill the rest of INTERVALS places."""
+    cdef int below[INTERVALS]
+    cdef int i, j
     cdef float found = 0
-    for i in range(count):
-        below = 0
-        for j in range(count):
-            below += values[j] < values[i]
-        found = max(found, values[i] if below <= rank else <float>0)
+    memset(below, 0, sizeof(below))
+    for j in range(count):
+        for i in range(INTERVALS):
+            below[i] += values[j] < values[i]
+    for i in range(INTERVALS):
+        found = max(found, only_if(below[i] <= rank, values[i]))
     return found
 
 
@@ -178,6 +180,7 @@ cdef float estimate_pri(const float* intervals_us, int count) noexcept nogil:
     cdef float typical_us = ranked(intervals_us, count, 2 * count // 3), short_us
     cdef float single_us[INTERVALS]
     cdef int i
+    memset(single_us, 0, sizeof(single_us))
     # An echo from the emitter's own bearing can pass for an anchor, and makes an interval far too short.
     for i in range(count):
         single_us[i] = intervals_us[i] if 4 * intervals_us[i] > typical_us else typical_us

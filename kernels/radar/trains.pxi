@@ -53,7 +53,7 @@ cdef void mark_bearing(const Sample* sample, const Beat* known, uint8_t* inside)
     cdef float lull_us = typical_lull(sample), total, first, second, vote, centre = 0, reach = 2.5
     cdef float favoured_deg = known.sigma_deg + 1 if known else 0
     cdef int16_t favoured = known.bearing if known else 0
-    cdef int32_t i, most = 0, count = sample.count, _
+    cdef int32_t i, most = 0, count = sample.count, low = 0, high = 0, _
     memset(circle, 0, sizeof(circle))
     for i in range(count):
         votes[<uint16_t>sample.bearing[i] >> 8] += <int32_t>min(sample.gap_us[i], lull_us) + 1
@@ -64,8 +64,11 @@ cdef void mark_bearing(const Sample* sample, const Beat* known, uint8_t* inside)
         most = max(most, tagged(vote, i, COMPASS))
     cdef int peak = most % COMPASS
     for _ in range(7):   # The window widens until it holds the receiver's errors.
+        if low == <int>(centre - reach - 1) and high == <int>(centre + reach + 1):
+            break
+        low, high = <int>(centre - reach - 1), <int>(centre + reach + 1)
         total, first, second = 1e-3, 0, 0
-        for i in range(<int>(centre - reach - 1), <int>(centre + reach + 1) + 1):
+        for i in range(low, high + 1):
             vote = votes[(peak + i) & (COMPASS - 1)]
             total, first, second = total + vote, first + vote * i, second + vote * i * i
         centre = first / total

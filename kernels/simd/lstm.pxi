@@ -3,6 +3,7 @@
 
 cdef enum:
     NARROW = 48   # up to this many units, one layer alone cannot keep a core busy
+    LAG = 8       # pulses by which the upper of two such layers follows the lower
     USUAL_WIDTH = 48   # of the padded features
     USUAL_UNITS = 16
 
@@ -137,9 +138,9 @@ cdef inline void update_cell(const float* gates, Py_ssize_t units, float* cell) 
             candidate = tanh(vf_load(gates + 3 * units + i))
             under = input_gate.bottom * candidate.bottom
             state = input_gate.top * candidate.top * forget_gate.bottom
-            state = vf_fma(forget_gate.top * vf_load(cell + i), under, state)
             # The bound is far beyond what tanh can tell apart. It keeps a cell finite over months of pulses.
-            block[j] = clamp(state / (under * (forget_gate.bottom + forget_gate.bottom)), -1e6, 1e6)
+            state = vf_fma(forget_gate.top * clamp(vf_load(cell + i), -1e6, 1e6), under, state)
+            block[j] = state / (under * (forget_gate.bottom + forget_gate.bottom))
         store_block(cell + step * WIDEST, block)
 
 
@@ -188,7 +189,7 @@ cdef inline void recurrent_layers(
     A layer of many vectors takes the whole chunk before the next starts, so that its weights stay in the cache.
     """
     cdef Py_ssize_t units = padded(hidden), first = 0, n, i, t
-    cdef Py_ssize_t lag = min(count, <Py_ssize_t>(ABREAST if units <= NARROW and LANES >= 8 else LSTM_CHUNK))
+    cdef Py_ssize_t lag = min(count, <Py_ssize_t>(LAG if units <= NARROW and LANES >= 8 else LSTM_CHUNK))
     cdef const Dense* layer
     while first < count + lag:
         for n in range(2):
@@ -235,9 +236,12 @@ cdef inline void run_network(
     cdef Py_ssize_t t, step
     cdef Ratio p
 
-    memcpy(lower, features, count * net.features * sizeof(float))
-    memset(lower + count * net.features, 0, WIDEST * sizeof(float))
-    standardise(net, lower, count, width, rows)
+    # The last rows are read from a copy, since there is nothing after them to read on into.
+    cdef Py_ssize_t first = max(count - (width - 1) // net.features, 0), size = (count - first) * net.features
+    memcpy(lower, features + first * net.features, size * sizeof(float))
+    memset(lower + size, 0, WIDEST * sizeof(float))
+    standardise(net, features, first, width, rows)
+    standardise(net, lower, count - first, width, rows + first * width)
     layer_norm(&net.input_norm, rows, count, width, NULL, 0, codes)
     recurrent_layers(net, &work, streams, count, hidden)
     layer_norm(&net.output_norm, rows, count, padded(hidden), lower, net.residual_scale, codes)
