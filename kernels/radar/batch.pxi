@@ -5,13 +5,16 @@ from skerry.kernels.errors import SkerryError
 
 include "../buffers.pxi"
 
-cdef object ARRAY = np.ndarray, last_dtype = PULSE
+cdef object own_dtype = PULSE, last_dtype = PULSE
 
 
 cdef object as_batch(pulses):
-    """The pulses, side by side in memory. Records take long to compare, and a stream keeps to one dtype."""
+    """The pulses, side by side in memory. Dtypes take long to compare, so the last that was equal is remembered."""
     global last_dtype
-    if not isinstance(pulses, ARRAY) or pulses.ndim != 1 or (pulses.dtype is not last_dtype and pulses.dtype != PULSE):
+    cdef const ArrayHead* head = head_of(pulses)
+    if head and head.ndim == 1 and (head.dtype == <PyObject*>last_dtype or head.dtype == <PyObject*>own_dtype):
+        return pulses
+    if not isinstance(pulses, np.ndarray) or pulses.ndim != 1 or pulses.dtype != PULSE:
         raise SkerryError("pulses must be a flat array of PULSE records, as read_pulses and make_pulses give")
     last_dtype = pulses.dtype
     return as_contiguous(pulses)

@@ -1,3 +1,4 @@
+# cython: binding=False
 """Sorts a mixed stream of pulses by emitter, as it arrives.
 
 A pulse joins a track that is near it in frequency and width. Where several are, its bearing and its time choose

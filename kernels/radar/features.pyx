@@ -1,3 +1,4 @@
+# cython: binding=False
 """Turns pulses into the LSTM's inputs. Times are subtracted as integers before any becomes a float."""
 
 import numpy as np
