@@ -23,8 +23,7 @@ MAX_LAG_S = 2.0  # Input that has waited this long is dropped, so that results s
 MAX_BACKLOG = 600_000  # Bytes: MAX_LAG_S at 3 Mbaud. A faster sender, such as a replay, is made to wait.
 GAP = b""  # In the backlog, marks where the port went or overran.
 CATCH_UP_S = 0.01
-# Summaries and contacts come once a second, so their pulses can wait to be sorted together. The last of them never
-# waits long, because the heading is looked up as if it had only just come.
+# Summaries and contacts come once a second, so their pulses can wait to be sorted together.
 PULSE_PATIENCE = Patience(hold_s=0.25, quiet_s=0.05, enough_bytes=24_000)
 WINDOW_S = 1
 AUDIO_QUIET_S = 0.1  # Twice the time between frames.

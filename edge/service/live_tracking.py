@@ -46,17 +46,20 @@ class LiveTracker:
         self._closing = self._steering = self._blind = False
         self.advanced_at = time.monotonic()
 
-    def steer(self, pulses: Pulses) -> bool:
-        """Make the bearings true ones, if there is a compass. Return whether they may be shown."""
+    def steer(self, pulses: Pulses, waited_s: float) -> bool:
+        """Make the bearings true ones, if there is a compass. Return whether they may be shown.
+
+        The last pulse came `waited_s` ago, and a buoy may have swung far since.
+        """
         now = time.monotonic()
         if not (self._surroundings.has_compass and len(pulses)):
             return now >= self._compass_due_at
         if not self._steering:
             self._steering = True
             self.restart()
-        # The last pulse has only just come. A damaged time must not reach far into the past.
+        # A damaged time must not reach far into the past.
         ages_s = np.clip((pulses["toa_ns"][-1] - pulses["toa_ns"]) / 1e9, 0, SILENT_S)
-        self._blind = not self._surroundings.steer(pulses, now - ages_s).all()
+        self._blind = not self._surroundings.steer(pulses, now - waited_s - ages_s).all()
         return not self._blind
 
     def add(self, pulses: Pulses, results: Array, reckoning: Reckoning) -> None:

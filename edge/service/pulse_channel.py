@@ -50,7 +50,7 @@ class PulseChannel(Channel[Pulses]):
 
     def _take(self, item: Pulses) -> None:
         shown = item
-        if self._tracker and not self._tracker.steer(item):
+        if self._tracker and not self._tracker.steer(item, self._clock.box.steady() - self._arrived_at):
             shown = item.copy()
             shown["doa_deg"] = math.nan
         found = self._sorter.process(item)
