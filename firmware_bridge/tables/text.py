@@ -57,6 +57,12 @@ def open_text(path: FilePath) -> Iterator[TextIO]:
         raise SkerryError(f"{path} is not UTF-8 text; unpack it if it is packed, or save it as CSV UTF-8") from error
 
 
+def csv_files(folder: Path) -> list[Path]:
+    """The tables under a folder, at any depth. A gzipped one is left out if it lies unpacked beside itself."""
+    tables = [path for path in sorted(folder.rglob("*")) if path.name.lower().endswith((".csv", ".csv.gz"))]
+    return [path for path in tables if path.suffix.lower() == ".csv" or not path.with_suffix("").exists()]
+
+
 def first_lines(file: TextIO, count: int, name: str) -> list[str]:
     lines = []
     for line in islice(iter(lambda: file.readline(MAX_ROW + 1), ""), count):

@@ -21,6 +21,7 @@ KINDS = {
     "key": rb"skerry-[a-z]+-key-|-----BEGIN [A-Z ]*PRIVATE KEY|ssh-(ed25519|rsa) ",
     "recording": rb"RIF[FX]|RF64|BW64|riff\x2e\x91|fLaC|OggS|FORM....AIF|caff\0|\.snd"
     rb"|ID3[\2-\4]|\xff[\xe2\xe3\xf2-\xfb]",  # MP3, with a tag or without.
+    "gzip file": rb"\x1f\x8b",  # No command writes one, so it is a table or a log of the user's.
     "database": rb"SQLite format 3",
     "NMEA log": rb".*?[$!][A-Z]{2}(RMC|GGA|GLL|GNS|HD[GMT]|VD[MO]),",
     "box's log": rb'\{[^\n{]*"type": ?"(ready|pulses?|ship|passage|contact|link)"',

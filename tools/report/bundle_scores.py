@@ -13,7 +13,7 @@ from skerry.edge.sonar.model import UNKNOWN
 from skerry.firmware_bridge import SkerryError
 from skerry.firmware_bridge.audio.recording import audio_files
 from skerry.firmware_bridge.progress import Progress
-from skerry.firmware_bridge.tables.text import open_table
+from skerry.firmware_bridge.tables.text import csv_files, open_table
 from skerry.firmware_bridge.time_order import stream_pulses
 from skerry.kernels.arrays import Array
 from skerry.training.sonar.evaluation import score_sonar
@@ -75,9 +75,9 @@ def score_bundles(
     if not source.is_dir():
         manifest, tables = (source, []) if _is_manifest(source) else (None, [source])
     elif (source / "manifest.csv").exists():
-        manifest, tables = source / "manifest.csv", _tables(source / "pulses")
+        manifest, tables = source / "manifest.csv", csv_files(source / "pulses")
     else:
-        manifest, tables = (source, []) if audio_files(source) else (None, _tables(source))
+        manifest, tables = (source, []) if audio_files(source) else (None, csv_files(source))
     all_scores = [_pulse_scores(old, new, source, tables, columns, progress)] if tables else []
     all_scores = [scores for scores in all_scores if scores.counts.any()]
     if manifest and not (all_scores and _is_unlabelled(manifest)):
@@ -111,10 +111,6 @@ def _pulse_scores(
     return BundleScores(
         "pulses", source, np.array(PATHS)[heard].tolist(), (Answers(PATHS, first[heard]), Answers(PATHS, second[heard]))
     )
-
-
-def _tables(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".csv")
 
 
 def _is_manifest(path: Path) -> bool:

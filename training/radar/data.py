@@ -14,6 +14,7 @@ from numpy.random import Generator
 from skerry.edge.radar.sorter import number_emitters
 from skerry.firmware_bridge import SkerryError, read_pulses
 from skerry.firmware_bridge.files import FilePath
+from skerry.firmware_bridge.tables.text import csv_files
 from skerry.kernels.arrays import NO_EMITTER, Pulses
 from skerry.kernels.radar.features import FEATURES, FRAME_FEATURES, FrameFeatures
 from skerry.training.radar.envelope import (
@@ -143,9 +144,9 @@ def read_runs(sources: Sequence[FilePath], columns: Sequence[str], labelled: boo
     """
     runs: list[Pulses] = []
     for source in map(Path, sources):
-        inside = [path for path in sorted(source.rglob("*")) if path.suffix.lower() == ".csv"]
+        inside = [path for path in csv_files(source) if path.name != "manifest.csv"]
         before = len(runs)
-        for path in [path for path in inside if path.name != "manifest.csv"] if source.is_dir() else [source]:
+        for path in inside if source.is_dir() else [source]:
             pulses = read_pulses(path, columns)
             unlabelled = pulses["direct"] < 0
             if labelled and unlabelled.all() and source.is_dir():

@@ -15,6 +15,7 @@ from skerry.firmware_bridge import SkerryError, read_pulses
 from skerry.firmware_bridge.errors import on_command_line
 from skerry.firmware_bridge.tables.pulse_layout import find_layout
 from skerry.firmware_bridge.tables.pulse_table import RowParser
+from skerry.firmware_bridge.tables.text import csv_files
 from skerry.kernels.arrays import NO_EMITTER
 
 PULSES = samples.two_emitters(20)
@@ -231,3 +232,9 @@ def test_a_gzipped_table_is_read_whole_or_refused(tmp_path):
         packed.write_bytes(damaged)
         with pytest.raises(SkerryError, match="not a whole gzip file"):
             read_pulses(packed)
+
+
+def test_a_folder_gives_each_table_once_whether_gzipped_or_not(tmp_path):
+    for name in ("a.csv", "a.csv.gz", "b.CSV.GZ", "c.log.gz"):
+        (tmp_path / name).touch()
+    assert [path.name for path in csv_files(tmp_path)] == ["a.csv", "b.CSV.GZ"]

@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -24,6 +25,7 @@ def files(in_scratch_folder):
     load_bundle().save("old.skerry")
     for name in ("p.csv", "q.csv"):
         Path(name).write_text(samples.table_text(samples.two_emitters(40)))
+    Path("q.csv.gz").write_bytes(gzip.compress(Path("q.csv").read_bytes()))
     Path("day.log").write_text("1718020800 $GPHDT,10.0,T*04\n")
     Path("notes.txt").write_text("labels")
     Path("link").symlink_to("notes.txt")
@@ -44,6 +46,7 @@ def invoke(*words):
         "sort p.csv -o box.key",
         "sort p.csv -o box.key.pub",
         "sort -o p.csv q.csv",
+        "sort p.csv -o q.csv.gz",
         "sort p.csv -o day.log",
         "sort notes.txt -o link",
     ],
