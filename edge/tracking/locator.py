@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from skerry.edge.radar.looks import time_of
 from skerry.edge.radar.scan import NO_PULSES
 from skerry.edge.reports import Contact, Emitter
@@ -56,7 +58,7 @@ class Locator:
     def process(self, pulses: Pulses, results: Array) -> list[Finding]:
         with self._guard:
             findings: list[Finding] = []
-            emitter, p_direct = results["emitter"], results["p_direct"]
+            emitter, p_direct = np.asarray(results["emitter"], np.int32), np.asarray(results["p_direct"], np.float32)
             while len(pulses):
                 taken = self._lot.take(pulses, emitter, p_direct)
                 pulses, emitter, p_direct = pulses[taken:], emitter[taken:], p_direct[taken:]

@@ -80,6 +80,13 @@ def test_two_radars_make_one_contact_of_each_ship_however_the_stream_is_cut():
     assert in_pieces + locator.finish() == harbours.findings(pulses, sites)
 
 
+def test_results_that_were_read_back_from_a_table_serve_as_well():
+    pulses, sites = harbours.usual().unlabelled(), sites_of(harbour(RADARS))
+    results = PulseSorter().process(pulses)
+    read_back = results.astype([("emitter", "i8"), ("direct", "i8"), ("p_direct", "f8")])
+    assert contacts(pulses, sites, read_back) == contacts(pulses, sites, results)
+
+
 def test_follows_a_moving_ship_under_one_number():
     radar = Radar(intervals_us=(3000,), antenna=Antenna(rpm=24))
     place = harbour([radar], SHIPS[:2], velocities=position(np.array([8, 0]), 200))
