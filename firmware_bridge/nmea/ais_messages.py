@@ -102,7 +102,8 @@ class AisMessage:
     def _static(self) -> AisStatic:
         at, mmsi = self._layout, self._whole(8, 30)
         codes = [self._whole(at.name + 6 * place, 6) for place in range(NAME_LETTERS if at.name else 0)]
-        name = bytes(code + 64 * (code < 32) for code in codes).decode().rstrip("@").strip()
+        text = bytes(code + 64 * (code < 32) for code in codes).decode()
+        name = text.partition("@")[0].strip()  # Some transponders leave stale letters or spaces after the padding.
         ship_type = SHIP_TYPES.get(self._whole(at.ship_type, 8)) if at.ship_type else None
         if not at.sides or (at in PARTS and mmsi in TENDERS):
             return AisStatic(mmsi, name or None, ship_type)

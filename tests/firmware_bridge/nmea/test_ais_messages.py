@@ -31,6 +31,7 @@ def test_fields_agree_with_pyais(kind):
         if kind in (5, 19, 21, 24):
             bow, stern, port, starboard = (theirs.get(f"to_{s}", 0) for s in ("bow", "stern", "port", "starboard"))
             name, sizes = theirs.get("shipname") or theirs.get("name"), (bow + stern or None, port + starboard or None)
+            name = (name or "").partition("@")[0].strip()  # pyais keeps what follows a name's end.
             assert static[0]._replace(ship_type=None) == AisStatic(theirs["mmsi"], name or None, None, *sizes)
             # pyais takes reserved codes for their neighbours, and so only its named ones are compared.
             if static[0].ship_type or theirs.get("ship_type", 0) in (30, 37, 52, 60, 70, 80):
@@ -44,6 +45,12 @@ def test_fields_agree_with_pyais(kind):
         assert position.speed_kn == known(theirs.get("speed"), {9: 1023, 27: 63}.get(kind, 102.2))
         assert position.status == dict(enumerate(STATUSES)).get(theirs.get("status"))
     assert placed > 30 or kind not in PLACED
+
+
+@pytest.mark.parametrize("sent", ["TERN", "TERN  ", "TERN@@@@    ", "TERN @OLD NAME"])
+def test_a_name_ends_at_its_first_padding(sent):
+    payload = pyais.encode_dict({"type": 24, "partno": 0, "mmsi": 1, "shipname": sent})[0].split(",")[5]
+    assert next(AisMessage(payload.ljust(28, "0"), 0).news()).name == "TERN"
 
 
 @pytest.mark.parametrize(
