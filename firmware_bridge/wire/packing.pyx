@@ -9,6 +9,7 @@ from skerry.firmware_bridge.errors import SkerryError
 
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport UINT32_MAX, int16_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport llabs
 from libc.string cimport memcpy, memset
 
 include "packed_layout.pxi"
@@ -37,7 +38,7 @@ def pack_pulses(const int64_t[:, :] fields):
     for field in range(FIELDS):
         steps[field] = 0
         for i in range(count):
-            steps[field] = common_divisor(<uint32_t>abs(fields[i, field]), steps[field])
+            steps[field] = common_divisor(<uint32_t>llabs(fields[i, field]), steps[field])
         for i in range(count):
             counts[REACH + i][field] = <uint32_t>(fields[i, field] // <int64_t>max(steps[field], 1))
     for i in range(count):
