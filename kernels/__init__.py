@@ -1,4 +1,4 @@
-"""Skerry's arithmetic. No kernel does I/O, holds the GIL while it works, or allocates for each sample.
+"""Skerry's arithmetic. No kernel does I/O, holds the GIL for long, or allocates for each sample.
 
 An object that keeps a stream's state belongs to one thread at a time, and its `Guard` raises in any other.
 """

@@ -59,11 +59,9 @@ class Beat:
 
     @cached_property
     def _rates_hz(self) -> tuple[float | None, float | None]:
-        return (
-            _rates_hz(self._each_sigmas)
-            if self._each_sigmas is not None and self.sigmas > BLADE_SIGMAS
-            else (None, None)
-        )
+        if self._each_sigmas is None or self.sigmas <= BLADE_SIGMAS:
+            return None, None
+        return _rates_hz(self._each_sigmas)
 
     @property
     def shaft_hz(self) -> float | None:
@@ -111,9 +109,8 @@ def _rates_hz(sigmas: Array) -> tuple[float | None, float | None]:
             shaft_hz = blade_hz / blades
             on = _harmonics(heights, shaft_hz) if shaft_hz >= LOWEST_HZ else []
             beside = max((height for order, height in on if abs(order - blades) == 1), default=0)
-            own = [
-                order for order, _ in on if math.gcd(order, blades) == 1 and order < 2 * blades
-            ]  # Of no faster shaft.
+            # The harmonics that no faster shaft has.
+            own = [order for order, _ in on if math.gcd(order, blades) == 1 and order < 2 * blades]
             if (1 in own or len(own) > 1) and blade_height > STANDS_OUT * beside:
                 fits.append((sum(height for _, height in on), blade_height, shaft_hz, blade_hz))
     if not fits:

@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.math cimport exp, log, sqrt
 
-include "../records.pxi"
+include "../memory.pxi"
 include "../ranks.pxi"
 include "../angles.pxi"
 include "labelled.pxi"

@@ -1,10 +1,13 @@
-"""Parts labelled pulses by their emitters, and measures what each one's direct pulses show."""
+"""Parts labelled pulses by their emitters, and measures what each one's direct pulses show.
+
+passes.pxi times a radar's beam, signature.pxi measures what it sends, and totals.pxi counts for each second's summary.
+"""
 
 import numpy as np
 
 from skerry.kernels.arrays import NO_EMITTER, PULSE, SORTED
 
-include "../records.pxi"
+include "../memory.pxi"
 include "../ranks.pxi"
 include "../angles.pxi"
 include "pulse.pxi"

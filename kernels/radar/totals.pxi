@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.math cimport cos, sin
-from libc.stdint cimport uint16_t
 
 cdef enum:
     ROOM = 1024    # emitters

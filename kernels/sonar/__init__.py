@@ -1,1 +1,1 @@
-"""The audio kernels: windows, decimation, spectra, TPSW, the forest and resemblance."""
+"""The audio kernels: windows, decimation, spectra, levels, lines, the forest, resemblance and packing."""

@@ -1,5 +1,8 @@
 # cython: binding=False, always_allow_keywords=False
-"""The power in bands and around lines, from spectra with a bin for each hertz."""
+"""The power in bands and around lines, from spectra with a bin for each hertz.
+
+tenure.pxi follows those lines for minutes, and curves.pxi follows the levels through a passage.
+"""
 
 import numpy as np
 

@@ -1,5 +1,8 @@
 # cython: binding=False, always_allow_keywords=False
-"""How much a window's tonals resemble those that a label was taught. docs/sonar-model.md gives the reasons."""
+"""How much a window's tonals resemble those that a label was taught. docs/sonar-model.md gives the reasons.
+
+shifts.pxi does the like for the lines of a whole passage.
+"""
 
 import numpy as np
 

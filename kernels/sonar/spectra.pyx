@@ -1,5 +1,8 @@
 # cython: binding=False, always_allow_keywords=False
-"""Makes spectra and whitens them. This file has a model's: from a window's samples to its features."""
+"""Makes spectra and whitens them. This file takes a window's samples to a model's features.
+
+The detector's spectra are in frames.pxi and beats.pxi. All of them share fourier.pxi and whitening.pxi.
+"""
 
 import math
 import operator

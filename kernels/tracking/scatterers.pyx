@@ -7,7 +7,7 @@ import numpy as np
 
 cimport cython
 
-include "../records.pxi"
+include "../memory.pxi"
 include "../ranks.pxi"
 include "../angles.pxi"
 include "../radar/plot.pxi"
