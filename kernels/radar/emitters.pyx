@@ -6,7 +6,7 @@ A pulse joins a track that is near it in frequency and width. Where several are,
 several tracks, for the pulses of its frame, its hops and its range scales, and they all carry its number.
 
 Every so often a track is reviewed (reviews.pxi). trains.pxi finds the trains of pulses in it, and kinship.pxi judges by
-their clocks whether they, and those of other tracks, are one radar's. Where echoes crowd out any train, radars.pxi
+their clocks whether they, and those of other tracks, are one radar's. Where echoes crowd out any train, crowds.pxi
 judges instead.
 """
 
@@ -24,7 +24,7 @@ include "sample.pxi"
 include "trains.pxi"
 include "strays.pxi"
 include "kinship.pxi"
-include "radars.pxi"
+include "crowds.pxi"
 include "tracks.pxi"
 include "reviews.pxi"
 

@@ -1,5 +1,9 @@
 # cython: binding=False
-"""Turns pulses into the LSTM's inputs. Times are subtracted as integers before any becomes a float."""
+"""Turns pulses into the LSTM's inputs. Times are subtracted as integers before any becomes a float.
+
+The first 16 features come from anchors.pxi, and the rest from frames.pxi and paths.pxi. expected.pxi picks the pulses
+that need none.
+"""
 
 import numpy as np
 
@@ -11,7 +15,7 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MIN, int16_t, int32_t, int6
 from libc.string cimport memcpy, memmove, memset
 
 include "batch.pxi"
-include "track.pxi"
+include "anchors.pxi"
 include "paths.pxi"
 include "frames.pxi"
 include "expected.pxi"
