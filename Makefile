@@ -66,7 +66,7 @@ test-lowest: setup  ## the oldest libraries that pyproject.toml allows
 	PYTHON=$(CURDIR)/$(BIN)/python .ci/lowest
 
 model: setup  ## the shipped bundle
-	$(BIN)/skerry train simulated --seed 0 -o edge/shipped.skerry
+	$(BIN)/skerry train simulated --epochs 240 --seed 0 -o edge/shipped.skerry
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -8,9 +8,7 @@ cdef enum:
     CALM = 16          # anchors with nothing that could be taken for a direct pulse, before any is expected
     RESETTLE = 48      # more, once the bearing has jumped: it may have gone to an echo, for as long as that is lit
     UNDOUBTED = 3      # expected pulses in a row, after which the paths are not worth following
-    UNSTUDIED = 12     # expected pulses between two that are studied; one more is a prime, so no frame keeps step
     FRAME_GAP_US = 5   # No radar sends two pulses so close together.
-    FADE_US = 20_000   # After such a gap, what is heard may be an echo alone.
     DWELL_US = 400_000   # longer than any beam stays on one scatterer
 
 cdef const float LATEST_ECHO_US = 400   # A later one from the radar's own bearing would make its power seem unsteady.

@@ -1,4 +1,3 @@
-# cython: binding=False
 """Turns pulses into the LSTM's inputs. Times are subtracted as integers before any becomes a float.
 
 The first 16 features come from anchors.pxi, and the rest from frames.pxi and paths.pxi. expected.pxi picks the pulses
@@ -114,7 +113,7 @@ cdef inline void study(
         calm.undoubted += expected
     if calm.undoubted == UNDOUBTED:
         forget_paths(&known.paths)
-        calm.unstudied = UNSTUDIED
+        calm.unstudied = STUDIED - 1
     cdef float off_db = surprise_db(&known.frames, pulse)
     cdef bint anchored = learn_frames(track, &known.frames, pulse, seen, like, expected)
     judge_calm(calm, track, &known.frames, seen, like, anchored, off_db)

@@ -9,6 +9,11 @@ cdef enum:
     FRAME = 4          # pulses, at most
     DELAYS = 4         # of echoes, remembered
     MEMORY = 1024      # pulses, that shares are taken over
+    TENURE = 256       # leaders, for which a bearing is held at most: more than a beam's pass lights an echo for
+    SETTLED = 4        # leaders, before it is held at all
+    STUDIED = 13       # One expected pulse in so many is learnt from. It is a prime, so that no frame keeps step.
+    FADE_US = 20_000   # After such a gap, what is heard may be an echo alone.
+    TURN_US = 5_000_000   # of the slowest antenna
     PAUSE_US = 100_000   # after which the beam may be on something else
 
 # An echo is within 18 MHz and 0.85 octaves of width of its pulse, chirps and errors included.
@@ -28,6 +33,9 @@ cdef struct Frames:
     float outshone_share   # of all pulses: those that are no anchor, yet are stronger than the last
     float anchor_share, peak_dbm, unbroken_us
     float long_gap_us   # Four in five of the long gaps are shorter.
+    int tenure          # leaders from the emitter's bearing, less those from elsewhere
+    bint fades
+    int64_t faded_ns
     float loud_dbm, since_loud_us
     int16_t peak_bearing, loud_bearing
     uint64_t pulses, echoes
@@ -114,7 +122,8 @@ cdef inline void count_pulse(Frames* frames, bint anchored, bint outshines) noex
     frames.pulses += 1
     cdef float gain = <float>1 / <int>frames.pulses if frames.pulses < MEMORY else <float>1 / MEMORY
     frames.anchor_share += (anchored - frames.anchor_share) * gain
-    frames.outshone_share += (outshines - frames.outshone_share) * gain
+    # Left to dwindle to nothing, it would become a denormal number, which some CPUs are slow with.
+    frames.outshone_share += (outshines + <float>1e-12 - frames.outshone_share) * gain
 
 
 cdef inline void add_anchor(Frames* frames, const Pulse* pulse, Sighting seen, Likeness like) noexcept nogil:
@@ -125,18 +134,41 @@ cdef inline void add_anchor(Frames* frames, const Pulse* pulse, Sighting seen, L
     frames.anchors[0] = Anchor(0, pulse.rf_mhz, like.log_pw, pulse.pa_dbm)
 
 
+cdef inline bint learn_held(
+    Track* track, Frames* frames, const Pulse* pulse, Sighting seen, bint expected, float within_deg
+) noexcept nogil:
+    """As `learn`. But a radar that has lately faded holds its bearing, which an echo alone would take over."""
+    cdef int16_t bearing = track.bearing
+    cdef float log_spread = track.log_bearing_spread
+    cdef uint64_t leaders = track.leaders
+    cdef bint anchored = learn(track, pulse, seen, expected), away = degrees_apart(seen.bearing, bearing) > within_deg
+    if seen.gap_us > FADE_US:
+        frames.fades, frames.faded_ns = True, pulse.toa_ns
+    if track.leaders == leaders:
+        return anchored
+    frames.tenure = min(max(frames.tenure + (-1 if away else <int>STUDIED if expected else 1), 0), <int>TENURE)
+    if frames.tenure <= SETTLED or not frames.fades or microseconds(pulse.toa_ns, frames.faded_ns) > TURN_US:
+        return anchored
+    if away:
+        track.log_bearing_spread = log_spread
+    if degrees_apart(track.bearing, bearing) > within_deg:
+        track.bearing = bearing
+    return anchored
+
+
 cdef inline bint learn_frames(
     Track* track, Frames* frames, const Pulse* pulse, Sighting seen, Likeness like, bint expected
 ) noexcept nogil:
     """Update the track too, and return whether the pulse is an anchor."""
     cdef bint unlike, anchored
+    cdef float within_deg = aligned_deg(track)
     follow_peaks(frames, pulse, seen, microseconds(pulse.toa_ns, track.last_ns))
-    if 2 * seen.since_anchor_us < track.lull_us and degrees_apart(seen.bearing, track.bearing) < aligned_deg(track):
+    if 2 * seen.since_anchor_us < track.lull_us and degrees_apart(seen.bearing, track.bearing) < within_deg:
         unlike = is_unlike(track, pulse, like)
         frames.unlike_share += (unlike - frames.unlike_share) * <float>(1.0 / 32)
         if unlike and frames.unlike_share > 0.25:
             seen.lead = 1
-    anchored = learn(track, pulse, seen, expected)
+    anchored = learn_held(track, frames, pulse, seen, expected, within_deg)
     # A radar that fades in and out leaves a few gaps of many PRIs, which would outweigh all the rest in its lull.
     if LONG_GAP_US < seen.gap_us < SILENCE_US:
         frames.long_gap_us *= <float>1.1 if seen.gap_us > frames.long_gap_us else <float>0.977

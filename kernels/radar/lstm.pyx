@@ -1,4 +1,3 @@
-# cython: binding=False
 """The int8 residual LSTM: checks a network's arrays, lays them out for the vector path, and runs them."""
 
 import numpy as np

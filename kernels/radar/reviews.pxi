@@ -122,10 +122,7 @@ cdef class TrackTable:
         if track.sparse:   # Echoes would stretch the widths.
             ring, count = &train.pulses, train.pulses.count
         for key in range(2):
-            total = 0
-            for i in range(count):
-                total += ring.keys[key][i] - ring.keys[key][0]
-            centre = ring.keys[key][0] + total / count
+            centre = train.mean[key] if track.sparse else mean_key(ring, key)
             total = furthest = 0
             for i in range(count):
                 total += fabsf(ring.keys[key][i] - centre)
@@ -146,8 +143,7 @@ cdef class TrackTable:
         cdef uint8_t side[SAMPLE]
         in_order(&track.ring, track.next_slot % track.ring.count, &sample)
         track.ring = sample
-        cdef int longer = track.wait if track.sparse and sample.count == SAMPLE else track.wait // 2
-        self.fit(index, min(track.wait + longer, <int>LONGEST_WAIT), &train, member)
+        self.fit(index, min(track.wait + track.wait // 2, <int>LONGEST_WAIT), &train, member)
         if self.used < TRACKS and track.beat.pri_us and self.find_intruder(index, &train, member):
             track.ring = train.pulses
         elif self.used < TRACKS and 8 * train.pulses.count < 7 * sample.count and find_crowds(&sample, &train, side):

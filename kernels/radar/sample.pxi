@@ -44,6 +44,14 @@ cdef inline void find_gaps(Sample* sample) noexcept nogil:
         sample.gap_us[i] = microseconds(sample.toa_ns[i], sample.toa_ns[i - 1])
 
 
+cdef inline float mean_key(const Sample* sample, int key) noexcept nogil:
+    cdef float total = 0
+    cdef int i
+    for i in range(sample.count):
+        total += sample.keys[key][i] - sample.keys[key][0]
+    return sample.keys[key][0] + total / sample.count
+
+
 cdef void choose(const Sample* sample, const uint8_t* side, bint wanted, Sample* out) noexcept nogil:
     """The pulses on one side. `out` may be the sample itself."""
     cdef int i, chosen = 0

@@ -59,7 +59,7 @@ def sea_run(rng: Generator) -> Pulses:
     """One emitter of a sea of up to three kinds, as the box sorts it, mistakes and all."""
     while True:
         kinds = {*rng.choice(list(KINDS), rng.integers(1, 4))}
-        kinds |= {kind for kind in ("no-bearings", "main-beam", "one-carrier") if rng.random() < 0.1}  # The hardest.
+        kinds |= {kind for kind in ("no-bearings", "main-beam", "one-carrier") if rng.random() < 0.2}  # The hardest.
         if any(kinds.issuperset(aside) for aside in SET_ASIDE):
             continue
         seconds = SEA_S * (4 if "main-beam" in kinds else 1)
