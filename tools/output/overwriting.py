@@ -43,6 +43,8 @@ def check_output(path: Path, tables_read: Collection[Path], draft: Path | None) 
         raise SkerryError(f"the output would overwrite the input {path}, or another output; choose another name")
     if kind:
         raise SkerryError(f"the output would overwrite the {kind} {path}; choose another name")
+    if path.suffix.lower() == ".gz":
+        raise SkerryError(f"{path} would not be gzipped, though it would be read as such; choose another name")
 
 
 def _named_files() -> Iterator[Path]:

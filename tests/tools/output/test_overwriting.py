@@ -47,6 +47,7 @@ def invoke(*words):
         "sort p.csv -o box.key.pub",
         "sort -o p.csv q.csv",
         "sort p.csv -o q.csv.gz",
+        "sort p.csv -o new.csv.gz",
         "sort p.csv -o day.log",
         "sort notes.txt -o link",
     ],
