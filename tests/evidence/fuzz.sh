@@ -1,5 +1,6 @@
 #!/bin/bash
-# Builds the kernels with AddressSanitizer and coverage, and fuzzes each target for SECONDS_EACH. Needs clang.
+# Builds the kernels with AddressSanitizer and coverage, and fuzzes each target for SECONDS_EACH. Needs clang,
+# and its sanitizers' runtime: on Debian, libclang-rt-dev.
 set -euo pipefail
 PROJECT=$(realpath "$(dirname "$0")/../..")
 WORK=$PROJECT/build/fuzz
